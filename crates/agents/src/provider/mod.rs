@@ -1,0 +1,87 @@
+//! Turns a name such as `openai/gpt-4o` into a [`Model`].
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::{Model, ModelError, Tokens};
+
+/// A source of models, registered under the prefix before the `/` of their names.
+#[async_trait]
+pub trait Provider: Send + Sync + 'static {
+    /// What is known of a model without a key or the network.
+    fn facts(&self, settings: &Settings) -> Facts;
+
+    /// Gets a model ready for its first call, or says what is missing.
+    async fn open(&self, settings: &Settings) -> Result<Opened, ModelError>;
+}
+
+/// Which model is wanted from a provider, and how to reach it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Settings {
+    /// The name after the provider's prefix.
+    pub name: String,
+    /// An address to use in place of the provider's own.
+    pub base_url: Option<String>,
+    /// The environment variable that holds the key for that address.
+    pub api_key_env: Option<String>,
+    /// The most requests to start in a minute.
+    pub requests_per_minute: Option<u32>,
+}
+
+/// A model that is ready for calls.
+#[derive(Clone)]
+pub struct Opened {
+    /// The name of the model really used, after the provider's prefix.
+    pub name: String,
+    /// The model.
+    pub model: Arc<dyn Model>,
+}
+
+/// A model's price and limits. What is unknown is `None`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Facts {
+    /// What it costs.
+    pub price: Option<Price>,
+    /// The longest prompt that it takes.
+    pub max_input_tokens: Option<u32>,
+    /// The longest answer that it gives.
+    pub max_output_tokens: Option<u32>,
+}
+
+/// Dollars per million tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Price {
+    /// For the prompt.
+    pub input: f64,
+    /// For the answer.
+    pub output: f64,
+    /// For prompt tokens read from the cache. Default: `input`.
+    pub cached: Option<f64>,
+    /// For prompt tokens written to the cache. Default: `input`.
+    pub cache_written: Option<f64>,
+}
+
+#[expect(clippy::cast_precision_loss, reason = "token counts are far below 2^52")]
+impl Price {
+    /// The dollars that a call took.
+    pub fn of(&self, tokens: Tokens) -> f64 {
+        let (read, written) = (tokens.cached.unwrap_or(0), tokens.cache_written.unwrap_or(0));
+        let plain = tokens.input.saturating_sub(read).saturating_sub(written);
+        (plain as f64 * self.input
+            + read as f64 * self.cached.unwrap_or(self.input)
+            + written as f64 * self.cache_written.unwrap_or(self.input)
+            + tokens.output as f64 * self.output)
+            / 1e6
+    }
+
+    /// The most dollars that a call of this size can take, whatever the cache does.
+    pub fn at_most(&self, input: u64, output: u64) -> f64 {
+        let dearest = self.cache_written.unwrap_or(0.0).max(self.input);
+        (input as f64 * dearest + output as f64 * self.output) / 1e6
+    }
+}
+
+/// Reads an environment variable. Tests and embedders pass their own.
+pub type Env = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;

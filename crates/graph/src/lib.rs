@@ -1,0 +1,1 @@
+//! Redraft's flow file: its checks, routing, templates and bound.

@@ -1,0 +1,1 @@
+//! Embeds Redraft: runs flows of model agents inside a Rust program.
