@@ -1,10 +1,27 @@
 //! Turns a name such as `openai/gpt-4o` into a [`Model`].
 
+mod answer;
+mod catalog;
+mod chat;
+mod completion;
+mod endpoint;
+mod events;
+mod failure;
+mod pace;
+mod patience;
+mod payload;
+mod prices;
+mod quirks;
+mod secrets;
+mod transport;
+mod vendors;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
+pub use self::catalog::{Catalog, Defaults};
 use crate::{Model, ModelError, Tokens};
 
 /// A source of models, registered under the prefix before the `/` of their names.
@@ -85,3 +102,8 @@ impl Price {
 
 /// Reads an environment variable. Tests and embedders pass their own.
 pub type Env = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
+
+/// A variable's value without the space around it. An empty variable counts as unset.
+fn variable(env: &Env, name: &str) -> Option<String> {
+    env(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}

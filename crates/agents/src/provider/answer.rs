@@ -1,0 +1,114 @@
+//! Gathers a [`Reply`] from a whole completion or from the events of a stream.
+
+use super::completion::{Choice, Completion, Content, REPLY_LIMIT, too_large};
+use super::failure::Failure;
+use super::secrets::Secrets;
+use crate::{Delta, Finish, Reply, Sink, Tokens};
+
+/// The answer of one attempt, so far.
+pub(super) struct Answer<'a> {
+    secrets: &'a Secrets,
+    sink: Option<Sink<'a>>,
+    text: String,
+    /// How much of `text` is known to hold no secret, and has gone to the sink.
+    cleared: usize,
+    refused: bool,
+    finish: Option<Finish>,
+    tokens: Option<Tokens>,
+}
+
+impl<'a> Answer<'a> {
+    pub(super) fn new(secrets: &'a Secrets, sink: Option<Sink<'a>>) -> Self {
+        let text = String::new();
+        Self { secrets, sink, text, cleared: 0, refused: false, finish: None, tokens: None }
+    }
+
+    pub(super) fn has_begun(&self) -> bool {
+        !self.text.is_empty()
+    }
+
+    pub(super) fn is_finished(&self) -> bool {
+        self.finish.is_some()
+    }
+
+    pub(super) fn absorb(&mut self, completion: Completion) -> Result<(), Failure> {
+        if let Some(error) = &completion.error {
+            return Err(Failure::in_band(error));
+        }
+        self.tokens = completion.tokens().or(self.tokens);
+        let first = completion.choices.into_iter().flatten().next();
+        first.map_or(Ok(()), |choice| self.absorb_choice(choice))
+    }
+
+    fn absorb_choice(&mut self, choice: Choice) -> Result<(), Failure> {
+        if let Some(error) = &choice.error {
+            return Err(Failure::in_band(error));
+        }
+        let is_whole = choice.delta.is_none() && choice.message.is_some();
+        // A whole message at the end of a stream only repeats it.
+        if let Some(words) = choice.delta.or(choice.message.filter(|_| !self.has_begun())) {
+            let refusal = words.refusal.filter(|refusal| !refusal.is_empty());
+            self.refused |= refusal.is_some();
+            for piece in words.content.map(Content::into_text).into_iter().chain(refusal) {
+                if self.text.len() + piece.len() > REPLY_LIMIT {
+                    return Err(Failure::in_band(&too_large()));
+                }
+                self.write(&piece);
+            }
+        }
+        match choice.finish_reason.filter(|reason| !reason.is_empty()) {
+            Some(reason) => self.finish = Some(finish(reason)?),
+            None if is_whole => self.finish = Some(Finish::Complete),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Takes the text that came with an error status as the answer, unless a stream has begun one.
+    pub(super) fn salvage(mut self, text: &str, finish: Finish) -> Reply {
+        if !self.has_begun() {
+            self.write(text);
+        }
+        self.seal(finish)
+    }
+
+    pub(super) fn into_reply(self) -> Result<Reply, Failure> {
+        match self.finish {
+            Some(_) if self.refused => Ok(self.seal(Finish::Refused)),
+            Some(finish) => Ok(self.seal(finish)),
+            None => Err(Failure::broken("the reply ended before the answer was finished")),
+        }
+    }
+
+    fn seal(mut self, finish: Finish) -> Reply {
+        self.clear_to(self.text.len());
+        Reply { text: self.text.into(), finish, tokens: self.tokens }
+    }
+
+    /// A secret may be split between pieces, so what could be the start of one is held back.
+    fn write(&mut self, piece: &str) {
+        self.text.push_str(piece);
+        self.secrets.mask(&mut self.text, self.cleared);
+        self.clear_to(self.text.len() - self.secrets.undecided(&self.text[self.cleared..]));
+    }
+
+    fn clear_to(&mut self, end: usize) {
+        if let Some(sink) = self.sink.filter(|_| end > self.cleared) {
+            sink(Delta::Text(&self.text[self.cleared..end]));
+        }
+        self.cleared = end;
+    }
+}
+
+fn finish(mut reason: String) -> Result<Finish, Failure> {
+    reason.make_ascii_lowercase();
+    // Gemini adds its own reason after a colon.
+    match reason.split(':').next().unwrap_or_default() {
+        "length" | "max_tokens" | "model_length" => Ok(Finish::CutOff),
+        "content_filter" | "refusal" | "safety" | "recitation" => Ok(Finish::Refused),
+        known @ ("error" | "abort" | "insufficient_system_resource") => {
+            Err(Failure::broken(format!("the server gave up on the answer ({known})")))
+        }
+        _ => Ok(Finish::Complete),
+    }
+}

@@ -1,0 +1,108 @@
+//! The providers that a flow can name.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::chat::ChatModel;
+use super::endpoint::Address;
+use super::transport::Pool;
+use super::vendors::{VENDORS, Vendor};
+use super::{Env, Facts, Opened, Price, Provider, Settings, prices, variable};
+use crate::{ModelError, ModelErrorKind};
+
+/// Providers by prefix. Clones share their connections.
+#[derive(Clone)]
+pub struct Catalog {
+    env: Env,
+    providers: Vec<(String, Arc<dyn Provider>)>,
+}
+
+/// The models for a flow that leaves `default` or `fast` open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Defaults {
+    /// The model that writes, as `provider/name`.
+    pub default: &'static str,
+    /// A cheaper one, as `provider/name`.
+    pub fast: &'static str,
+    /// The variable whose key led to this choice.
+    pub key_env: &'static str,
+}
+
+impl Catalog {
+    /// The built-in HTTP providers, which read their keys and addresses from `env`.
+    pub fn new(env: Env) -> Self {
+        let pool = Arc::new(Pool::default());
+        let providers = VENDORS.iter().map(|vendor| {
+            let provider = HttpProvider { vendor, env: env.clone(), pool: pool.clone() };
+            (vendor.prefix.to_owned(), Arc::new(provider) as Arc<dyn Provider>)
+        });
+        Self { providers: providers.collect(), env }
+    }
+
+    /// Adds a provider, in place of any that has the same prefix.
+    pub fn register(&mut self, prefix: &str, provider: Arc<dyn Provider>) {
+        match self.providers.iter_mut().find(|(known, _)| known == prefix) {
+            Some((_, slot)) => *slot = provider,
+            None => self.providers.push((prefix.to_owned(), provider)),
+        }
+    }
+
+    /// The provider of the models named `prefix/…`.
+    pub fn get(&self, prefix: &str) -> Option<&Arc<dyn Provider>> {
+        self.providers.iter().find(|(known, _)| known == prefix).map(|(_, provider)| provider)
+    }
+
+    /// Every prefix, in the order of registration.
+    pub fn prefixes(&self) -> impl Iterator<Item = &str> {
+        self.providers.iter().map(|(prefix, _)| prefix.as_str())
+    }
+
+    /// The models of the first built-in provider whose key is set.
+    ///
+    /// An address without a key chooses nothing: the names of that server's models are unknown.
+    pub fn defaults(&self) -> Option<Defaults> {
+        VENDORS.iter().find_map(|vendor| {
+            let (default, fast) = vendor.defaults?;
+            variable(&self.env, vendor.key_env)?;
+            Some(Defaults { default, fast, key_env: vendor.key_env })
+        })
+    }
+}
+
+/// A vendor that speaks Chat Completions.
+struct HttpProvider {
+    vendor: &'static Vendor,
+    env: Env,
+    pool: Arc<Pool>,
+}
+
+#[async_trait]
+impl Provider for HttpProvider {
+    fn facts(&self, settings: &Settings) -> Facts {
+        if self.is_free(settings) {
+            Facts { price: Some(Price::default()), ..Facts::default() }
+        } else if settings.base_url.is_some() {
+            Facts::default()
+        } else {
+            prices::lookup(self.vendor.prefix, &settings.name).unwrap_or_default()
+        }
+    }
+
+    async fn open(&self, settings: &Settings) -> Result<Opened, ModelError> {
+        let label = format!("{}/{}", self.vendor.prefix, settings.name);
+        let model = ChatModel::open(&label, self.vendor, settings, &self.env, &self.pool).map_err(
+            |problem| ModelError::new(ModelErrorKind::Setup, format!("{label}: {problem}")),
+        )?;
+        Ok(Opened { name: settings.name.clone(), model: Arc::new(model) })
+    }
+}
+
+impl HttpProvider {
+    /// Ollama passes models tagged `cloud` on to its paid service.
+    fn is_free(&self, settings: &Settings) -> bool {
+        self.vendor.self_hosted
+            && !settings.name.ends_with("cloud")
+            && Address::choose(self.vendor, settings, &self.env).is_ok_and(|it| it.is_loopback())
+    }
+}

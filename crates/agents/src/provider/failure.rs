@@ -1,0 +1,219 @@
+//! Why an attempt failed, and whether another could succeed.
+
+use std::error::Error;
+use std::time::Duration;
+use std::{fmt, iter};
+
+use async_openai::error::OpenAIError;
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use reqwest::StatusCode;
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use super::completion::parse_loosely;
+use crate::{Finish, ModelErrorKind};
+
+const QUOTA_WORDS: &[&str] = &[
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "spend_limit_exceeded",
+    "organization_usage_limit_exceeded",
+    "credit balance is too low",
+];
+const KEY_WORDS: &[&str] = &["invalid_api_key", "api key not valid", "valid api key"];
+const LENGTH_WORDS: &[&str] = &[
+    "context_length_exceeded",
+    "exceed_context_size_error",
+    "maximum context length",
+    "prompt is too long",
+    "request too large",
+];
+
+/// A failed attempt. Its words are the provider's and may hold secrets, so `Debug` omits them.
+pub(super) struct Failure {
+    pub cause: Cause,
+    /// The HTTP status, or the one given inside a reply.
+    pub status: Option<u16>,
+    pub message: String,
+    /// The message with the error's type, code and parameter, in lower case.
+    clues: String,
+    should_retry: Option<bool>,
+    pub retry_after: Option<Duration>,
+}
+
+#[derive(PartialEq, Eq)]
+pub(super) enum Cause {
+    Key,
+    Address,
+    UnknownModel,
+    Quota,
+    RateLimit,
+    PromptTooLong,
+    ReplyTooLarge,
+    BadRequest,
+    Unreachable,
+    /// No word came within the time that this variable sets.
+    Silence(&'static str),
+    Broken,
+    /// The provider wrapped an answer in an error status.
+    Answered(String, Finish),
+}
+
+impl Failure {
+    pub(super) fn broken(message: impl Into<String>) -> Self {
+        Self::new(Cause::Broken, message.into())
+    }
+
+    pub(super) fn silence(variable: &'static str, waited: Duration) -> Self {
+        let waited = humantime::format_duration(waited);
+        Self::new(Cause::Silence(variable), format!("timed out after {waited} without an answer"))
+    }
+
+    fn new(cause: Cause, message: String) -> Self {
+        let clues = String::new();
+        Self { cause, status: None, message, clues, should_retry: None, retry_after: None }
+    }
+
+    /// A response whose status is not a success.
+    pub(super) fn from_response(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
+        let body = parse_loosely(body);
+        // Gemini wraps the error in an array, and older vLLM does not wrap it at all.
+        let body = body.get(0).unwrap_or(&body);
+        let error = body.get("error").filter(|it| it.is_object() || body.get("message").is_none());
+        let mut failure = Self::reported(Some(status.as_u16()), error.unwrap_or(body));
+        failure.message = match failure.message.trim() {
+            "" => format!("HTTP {}", status.as_u16()),
+            message => format!("HTTP {}: {message}", status.as_u16()),
+        };
+        let header = |name: &str| headers.get(name)?.to_str().ok();
+        failure.should_retry = header("x-should-retry").and_then(|it| it.parse().ok());
+        failure.retry_after = header("retry-after-ms")
+            .and_then(|millis| seconds(millis.parse::<f64>().ok()? / 1e3))
+            .or_else(|| retry_after(header("retry-after")?));
+        failure
+    }
+
+    /// An error inside a successful response.
+    pub(super) fn in_band(error: &Value) -> Self {
+        let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+        let status = code.filter(|code| (400..600).contains(code));
+        let implied = (error["type"] == "invalid_request_error").then_some(400);
+        Self::reported(status.or(implied), error)
+    }
+
+    fn reported(status: Option<u16>, error: &Value) -> Self {
+        let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let mut message = plain(error.get("message").unwrap_or(error));
+        // OpenRouter keeps the upstream host's own words apart.
+        if let Some(upstream) = error.pointer("/metadata/raw") {
+            message = format!("{message}: {}", plain(upstream));
+        }
+        let clues = format!("{message} {} {} {}", error["type"], error["code"], error["param"]);
+        let mut failure = Self { status, clues: clues.to_lowercase(), ..Self::broken(message) };
+        failure.cause = failure.diagnose(error);
+        failure
+    }
+
+    fn diagnose(&self, error: &Value) -> Cause {
+        let refusal = || Cause::Answered(self.message.clone(), Finish::Refused);
+        match self.status {
+            _ if error["code"] == "json_validate_failed" => {
+                let text = error["failed_generation"].as_str().unwrap_or_default();
+                Cause::Answered(text.to_owned(), Finish::Complete)
+            }
+            _ if error["code"] == "content_filter" => refusal(),
+            _ if error["type"] == "reply_too_large" => Cause::ReplyTooLarge,
+            _ if self.mentions(QUOTA_WORDS) => Cause::Quota,
+            _ if self.mentions(LENGTH_WORDS) => Cause::PromptTooLong,
+            Some(403) if self.mentions(&["moderation"]) => refusal(),
+            Some(300..400 | 405) => Cause::Address,
+            Some(400) if self.mentions(KEY_WORDS) => Cause::Key,
+            Some(401 | 403) => Cause::Key,
+            Some(402) => Cause::Quota,
+            Some(404) => Cause::UnknownModel,
+            Some(413) => Cause::PromptTooLong,
+            Some(429) => Cause::RateLimit,
+            None if self.mentions(&["rate_limit", "slow_down"]) => Cause::RateLimit,
+            Some(408 | 409 | 500..) | None => Cause::Broken,
+            Some(_) => Cause::BadRequest,
+        }
+    }
+
+    pub(super) fn mentions(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.clues.contains(word))
+    }
+
+    pub(super) fn is_retryable(&self) -> bool {
+        let kind = self.kind();
+        kind != ModelErrorKind::Quota
+            && self.should_retry.unwrap_or(kind == ModelErrorKind::Unavailable)
+    }
+
+    pub(super) fn kind(&self) -> ModelErrorKind {
+        match self.cause {
+            Cause::Key | Cause::Address | Cause::UnknownModel => ModelErrorKind::Setup,
+            Cause::Quota => ModelErrorKind::Quota,
+            Cause::RateLimit | Cause::Unreachable | Cause::Silence(_) | Cause::Broken => {
+                ModelErrorKind::Unavailable
+            }
+            Cause::PromptTooLong
+            | Cause::ReplyTooLarge
+            | Cause::BadRequest
+            | Cause::Answered(..) => ModelErrorKind::Request,
+        }
+    }
+}
+
+/// A number of seconds or an HTTP date.
+fn retry_after(text: &str) -> Option<Duration> {
+    if let Ok(count) = text.parse() {
+        return seconds(count);
+    }
+    let date = DateTimeParser::new().relaxed_weekday(true).parse_timestamp(text).ok()?;
+    Timestamp::now().duration_until(date).try_into().ok()
+}
+
+fn seconds(count: f64) -> Option<Duration> {
+    (count >= 0.0).then(|| Duration::from_secs_f64(count.min(f64::from(u32::MAX))))
+}
+
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        // The outer errors name the whole URL and little else.
+        let error = error.without_url();
+        let chain = iter::successors(Some(&error as &dyn Error), |&error| error.source());
+        let root = chain.last().unwrap_or(&error);
+        if error.is_connect() {
+            Self::new(Cause::Unreachable, format!("cannot connect: {root}"))
+        } else {
+            Self::broken(format!("the connection broke: {root}"))
+        }
+    }
+}
+
+impl From<OpenAIError> for Failure {
+    fn from(error: OpenAIError) -> Self {
+        match error {
+            OpenAIError::Reqwest(error) => error.into(),
+            OpenAIError::Boxed(error) => {
+                error.downcast().map_or_else(|other| Self::broken(other.to_string()), |own| *own)
+            }
+            other => Self::broken(other.to_string()),
+        }
+    }
+}
+
+impl fmt::Debug for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Failure").field("status", &self.status).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the request failed")
+    }
+}
+
+impl Error for Failure {}

@@ -1,0 +1,103 @@
+#!/usr/bin/env python3
+"""Regenerates the compiled-in price table from the data set in a LiteLLM wheel.
+
+pip download --no-deps --dest /tmp/litellm litellm
+scripts/refresh_prices.py /tmp/litellm/litellm-*.whl
+"""
+
+import argparse
+import json
+import re
+import zipfile
+from collections import defaultdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+Entry = dict[str, Any]
+
+TABLE = Path(__file__).resolve().parents[1] / "crates/agents/src/provider/prices.tsv"
+DATA_SET = "litellm/model_prices_and_context_window_backup.json"
+PROVIDERS = {"openai", "azure", "gemini", "anthropic", "openrouter", "groq", "deepseek"}
+COLUMNS = "model input output cached cache_written max_input_tokens max_output_tokens"
+# These charge for more than text tokens, or are not called by the listed name.
+UNPRICEABLE = re.compile(r"search|audio|tts|realtime|lyria|^ft:")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Regenerates the price table.")
+    parser.add_argument("wheel", type=Path, help="a wheel of the litellm package")
+    path: Path = parser.parse_args().wheel
+    version = path.name.split("-")[1]
+    today = datetime.now(UTC).date().isoformat()
+    with zipfile.ZipFile(path) as wheel:
+        models = chat_models(json.loads(wheel.read(DATA_SET)), today)
+        licence = wheel.read(f"litellm-{version}.dist-info/licenses/LICENSE").decode()
+
+    header = [
+        f"Written on {today} by scripts/refresh_prices.py.",
+        "Prices are dollars per million tokens; `-` is unknown.",
+        f"Drawn from the model price data of LiteLLM {version}, under this licence:",
+        "",
+        *licence[licence.index("MIT License") :].splitlines(),
+        "",
+        COLUMNS,
+    ]
+    lines = [f"# {line}".rstrip() for line in header]
+    lines += [row(name, entries) for name, entries in sorted(models.items())]
+    TABLE.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def chat_models(data_set: dict[str, Entry], today: str) -> dict[str, list[Entry]]:
+    """The entries of each chat model that is still in service, by `provider/name`."""
+    models = defaultdict(list)
+    for key, entry in data_set.items():
+        provider = entry.get("litellm_provider")
+        if provider not in PROVIDERS or entry.get("mode") != "chat":
+            continue
+        name = key.removeprefix(f"{provider}/")
+        if provider == "azure":
+            # A deployment's name does not tell its region, so all regions count.
+            name = name.rpartition("/")[2]
+        # The data set writes 0 for some prices that it does not know.
+        priced = entry.get("input_cost_per_token") and entry.get(
+            "output_cost_per_token"
+        )
+        retired = entry.get("deprecation_date", today) < today
+        if priced and not retired and not UNPRICEABLE.search(name):
+            models[f"{provider}/{name}"].append(entry)
+    return models
+
+
+def row(name: str, entries: list[Entry]) -> str:
+    cells = [
+        name,
+        dearest(entries, "input_cost_per_token"),
+        dearest(entries, "output_cost_per(_reasoning)?_token"),
+        dearest(entries, "cache_read_input_token_cost"),
+        dearest(entries, "cache_creation_input_token_cost"),
+        largest(entries, "max_input_tokens"),
+        largest(entries, "max_output_tokens"),
+    ]
+    return "\t".join(cells)
+
+
+def dearest(entries: list[Entry], field: str) -> str:
+    """The highest rate of any region or long-context tier: a bound must hold for all."""
+    tiers = re.compile(rf"{field}(_above_\d+k_tokens)?")
+    rates = [
+        rate
+        for entry in entries
+        for key, rate in entry.items()
+        if rate and tiers.fullmatch(key)
+    ]
+    return f"{max(rates) * 1e6:.10g}" if rates else "-"
+
+
+def largest(entries: list[Entry], field: str) -> str:
+    limits = [int(entry[field]) for entry in entries if entry.get(field)]
+    return str(max(limits)) if limits else "-"
+
+
+if __name__ == "__main__":
+    main()
