@@ -1,1 +1,27 @@
 //! Redraft's flow file: its checks, routing, templates and bound.
+//!
+//! [`Flow::load`] turns a file into a [`Flow`], or into all of its [`Problems`] at once. This crate
+//! knows no model, network or clock, and is told about roles as plain data ([`RoleInfo`]).
+
+mod bound;
+mod budget;
+mod check;
+mod compile;
+mod diagnostic;
+mod fields;
+mod flow;
+mod read;
+mod routing;
+mod spec;
+mod step;
+mod template;
+
+pub use budget::{Budget, BudgetError};
+pub use diagnostic::{Code, Diagnostic, Location, Problems, Severity, did_you_mean};
+pub use fields::{Fields, InputError};
+pub use flow::{Flow, ModelEntry};
+pub use read::Source;
+pub use routing::{Edge, EdgeId, Limit, Max, Routing, StepId, Target, Turn, Turns};
+pub use spec::{Context, PriceSpec, json_schema};
+pub use step::{Kind, Meaning, RoleInfo, RoleStep, SetKey, Step};
+pub use template::{Expression, Scope, Template, TemplateError, ValueTemplate, Variable};

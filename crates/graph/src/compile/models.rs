@@ -1,0 +1,62 @@
+//! Checks `models`, and each step's `model`.
+
+use indexmap::IndexMap;
+
+use super::{Compiler, Site};
+use crate::read::Place;
+use crate::spec::{ModelSettings, ModelSpec};
+use crate::{Code, ModelEntry, did_you_mean};
+
+const ALWAYS_THERE: [&str; 2] = ["default", "fast"];
+
+impl Compiler<'_> {
+    pub(super) fn declare_models(&mut self, specs: IndexMap<String, ModelSpec>, at: Place<'_>) {
+        for (name, spec) in specs {
+            let entry = self.model_entry(spec, at.key(&name));
+            self.models.insert(name, entry);
+        }
+    }
+
+    /// A step's `model` is a name from `models`, or `provider/name` itself.
+    pub(super) fn step_model(&mut self, name: Option<String>, at: Place<'_>) -> String {
+        let name = name.unwrap_or_else(|| ALWAYS_THERE[0].to_owned());
+        if self.models.contains_key(&name) || ALWAYS_THERE.contains(&name.as_str()) {
+            return name;
+        }
+        if name.contains('/') {
+            let entry = self.model_entry(ModelSpec::Name(name.clone()), at);
+            self.models.insert(name.clone(), entry);
+        } else {
+            let declared =
+                self.models.keys().map(String::as_str).filter(|name| !ALWAYS_THERE.contains(name));
+            let known = did_you_mean(&name, ALWAYS_THERE.into_iter().chain(declared));
+            let hint = format!("{known} (or write `provider/name`, such as `openai/gpt-4o`)");
+            self.problems.report(
+                Code::UnknownModel,
+                at.location(),
+                format!("unknown model `{name}`"),
+                hint,
+            );
+        }
+        name
+    }
+
+    fn model_entry(&mut self, spec: ModelSpec, at: Place<'_>) -> ModelEntry {
+        let settings = match spec {
+            ModelSpec::Name(model) => ModelSettings { model, ..ModelSettings::default() },
+            ModelSpec::Settings(settings) => settings,
+        };
+        ModelEntry {
+            model: self.template(&settings.model, at.key("model"), Site::Setup),
+            base_url: settings
+                .base_url
+                .map(|url| self.template(&url, at.key("base_url"), Site::Setup)),
+            api_key_env: settings.api_key_env,
+            price: settings.price,
+            max_tokens: settings.max_tokens,
+            max_input_tokens: settings.max_input_tokens,
+            requests_per_minute: settings.requests_per_minute,
+            location: at.key("model").location(),
+        }
+    }
+}

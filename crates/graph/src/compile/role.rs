@@ -1,0 +1,220 @@
+//! Checks a step that has a `role`.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use super::{Compiler, Site};
+use crate::read::{Place, read};
+use crate::spec::{OrFile, StepSpec};
+use crate::{Code, Context, Meaning, RoleInfo, RoleStep, ValueTemplate, did_you_mean};
+
+/// The keys that need a role. All but the last need one that calls a model.
+pub(super) const KEYS: [&str; 10] = [
+    "model",
+    "system",
+    "prompt",
+    "output",
+    "context",
+    "rules",
+    "max_tokens",
+    "temperature",
+    "reasoning_effort",
+    "with",
+];
+
+impl<'a> Compiler<'a> {
+    pub(super) fn role(&self, name: &str) -> Option<&'a RoleInfo> {
+        self.roles.iter().find(|role| role.name == name)
+    }
+
+    /// The meaning and schema of the step's output.
+    pub(super) fn role_output(
+        &mut self,
+        role: &str,
+        spec: &StepSpec,
+        at: Place<'_>,
+    ) -> (Meaning, Value) {
+        let Some(role) = self.role(role) else {
+            let hint = did_you_mean(role, self.roles.iter().map(|role| &role.name));
+            self.problems.report(
+                Code::UnknownRole,
+                at.key("role").location(),
+                format!("unknown role `{role}`"),
+                hint,
+            );
+            return (Meaning::Data, json!({}));
+        };
+        let mut schema = role.output.clone();
+        if let Some(fields) = spec.output.as_ref().filter(|fields| !fields.is_empty()) {
+            let reserved = ["action", "score", "failed", "feedback"];
+            for key in reserved
+                .into_iter()
+                .filter(|key| role.meaning == Meaning::Verdict && fields.contains_key(*key))
+            {
+                self.misplaced(
+                    at.key("output"),
+                    key,
+                    "a gate's `output`",
+                    "every verdict has this field; name only the extra ones",
+                );
+            }
+            schema = with_fields(schema, self.fields(fields, at.key("output")).schema());
+        }
+        if role.meaning == Meaning::Choice {
+            if let Some(routes) = &spec.routes {
+                schema["properties"]["next"]["enum"] = routes.keys().map(String::as_str).collect();
+            } else if schema["properties"]["next"].get("enum").is_none()
+                && spec.next.is_some()
+                && !at.is_damaged()
+            {
+                let hint =
+                    "give it `routes`, or list its choices: `output: { next: { enum: [A, B] } }`";
+                self.problems.report(
+                    Code::MissingRoute,
+                    at.key_location(),
+                    "this supervisor has nothing to choose from",
+                    hint,
+                );
+            }
+        }
+        (role.meaning, schema)
+    }
+
+    pub(super) fn role_step(
+        &mut self,
+        name: &str,
+        spec: &mut StepSpec,
+        at: Place<'_>,
+    ) -> Option<RoleStep> {
+        let mut template = |key, source: Option<String>| {
+            source.map(|source| self.template(&source, at.key(key), Site::Run))
+        };
+        let (system, prompt) =
+            (template("system", spec.system.take()), template("prompt", spec.prompt.take()));
+        let role = self.role(spec.role.as_ref()?)?;
+        let this_role = format!("the role `{}`", role.name);
+        for key in at.keys().filter(|key| !role.calls_model && *key != "with" && KEYS.contains(key))
+        {
+            self.misplaced(at, key, &this_role, "it calls no model; its settings go under `with`");
+        }
+        if spec.rules.is_some() && role.meaning != Meaning::Verdict {
+            self.misplaced(at, "rules", &this_role, "put the rules on a reviewer");
+        }
+        if spec.context == Some(Context::None) && prompt.is_none() && !at.is_damaged() {
+            self.invalid(
+                at.key("context"),
+                "with no context and no prompt, the model is asked nothing",
+                "add a `prompt`",
+            );
+        }
+        Some(RoleStep {
+            role: role.name.as_str().into(),
+            model: role.calls_model.then(|| self.step_model(spec.model.take(), at.key("model"))),
+            system,
+            prompt,
+            output: self.names.members("steps")[name].clone(),
+            context: spec.context,
+            rules: spec
+                .rules
+                .take()
+                .and_then(|rules| self.or_file(rules, at.key("rules")))
+                .unwrap_or_default(),
+            max_tokens: spec.max_tokens,
+            temperature: spec.temperature,
+            reasoning_effort: spec.reasoning_effort.take(),
+            with: self.settings(role, spec.with.take(), at),
+        })
+    }
+
+    fn or_file<T: DeserializeOwned + JsonSchema>(
+        &mut self,
+        value: OrFile<T>,
+        at: Place<'_>,
+    ) -> Option<T> {
+        match value {
+            OrFile::Inline(value) => Some(value),
+            OrFile::Path(path) => {
+                let file = self.files.beside(at.location(), &path, &mut self.problems)?;
+                Some(read(file, &mut self.problems)?.0)
+            }
+        }
+    }
+
+    fn settings(
+        &mut self,
+        role: &RoleInfo,
+        with: Option<Map<String, Value>>,
+        at: Place<'_>,
+    ) -> Option<ValueTemplate> {
+        let Some(schema) = &role.settings else {
+            if with.is_some() {
+                self.misplaced(
+                    at,
+                    "with",
+                    &format!("the role `{}`", role.name),
+                    "it takes no settings",
+                );
+            }
+            return None;
+        };
+        let (with, at) = (with.unwrap_or_default(), at.key("with"));
+        self.check_arguments(&with, schema, &format!("the role `{}`", role.name), at);
+        Some(self.value_template(with.into(), at, Site::Run))
+    }
+
+    /// Checks the keys of a `with` against the schema of what its `owner` takes.
+    fn check_arguments(
+        &mut self,
+        with: &Map<String, Value>,
+        schema: &Value,
+        owner: &str,
+        at: Place<'_>,
+    ) {
+        let Some(known) = schema["properties"].as_object() else { return };
+        let strays: Vec<&String> = with.keys().filter(|key| !known.contains_key(*key)).collect();
+        for key in &strays {
+            let message = format!("{owner} takes no `{key}`");
+            self.problems.report(
+                Code::UnknownKey,
+                at.key(key).key_location(),
+                message,
+                did_you_mean(key, known.keys()),
+            );
+        }
+        let required =
+            schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        for key in required.filter(|key| strays.is_empty() && !with.contains_key(*key)) {
+            self.problems.report(
+                Code::MissingKey,
+                at.key_location(),
+                format!("{owner} needs `{key}`"),
+                "add it under `with`",
+            );
+        }
+    }
+}
+
+/// A role's schema with a step's `output` fields. New fields come first, because models write in
+/// order and a role's own fields end on its decision.
+fn with_fields(mut own: Value, added: Value) -> Value {
+    let (Some(own_fields), Some(added_fields)) =
+        (own["properties"].as_object(), added["properties"].as_object())
+    else {
+        return added;
+    };
+    let mut fields: Map<String, Value> = added_fields.clone();
+    for (name, schema) in own_fields {
+        let schema = fields.shift_remove(name).unwrap_or_else(|| schema.clone());
+        fields.insert(name.clone(), schema);
+    }
+    let is_required = |name: &&String| {
+        let owner = if added_fields.contains_key(*name) { &added } else { &own };
+        owner["required"]
+            .as_array()
+            .is_some_and(|required| required.iter().any(|other| other == *name))
+    };
+    own["required"] = fields.keys().filter(is_required).map(String::as_str).collect();
+    own["properties"] = fields.into();
+    own
+}

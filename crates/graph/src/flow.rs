@@ -1,0 +1,127 @@
+//! A flow that has passed every check.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+
+use crate::{
+    Budget, Fields, Location, PriceSpec, Problems, RoleInfo, Source, Step, StepId, Template,
+    ValueTemplate,
+};
+
+/// A flow that is known to end. Only loading makes one.
+#[derive(Debug)]
+pub struct Flow {
+    pub(crate) name: Arc<str>,
+    pub(crate) description: Option<String>,
+    pub(crate) inputs: Fields,
+    pub(crate) state: Map<String, Value>,
+    pub(crate) models: IndexMap<String, ModelEntry>,
+    pub(crate) budget: Budget,
+    pub(crate) budget_location: Location,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) result: Option<ValueTemplate>,
+    pub(crate) warnings: Problems,
+    pub(crate) source: Source,
+}
+
+/// A model that the flow names, under `models` or on a step.
+#[derive(Debug)]
+pub struct ModelEntry {
+    /// `provider/name`.
+    pub model: Template,
+    /// An address in place of the provider's own.
+    pub base_url: Option<Template>,
+    /// The environment variable that holds the key.
+    pub api_key_env: Option<String>,
+    /// Dollars per million tokens.
+    pub price: Option<PriceSpec>,
+    /// The longest answer.
+    pub max_tokens: Option<u32>,
+    /// The longest prompt.
+    pub max_input_tokens: Option<u32>,
+    /// The most requests to start in a minute.
+    pub requests_per_minute: Option<u32>,
+    /// Where the model is named.
+    pub location: Location,
+}
+
+impl Flow {
+    /// Reads and checks a flow file.
+    pub fn load(path: impl Into<PathBuf>, roles: &[RoleInfo]) -> Result<Self, Problems> {
+        Self::from_source(Source { path: path.into(), files: BTreeMap::new() }, roles)
+    }
+
+    /// Checks a flow. A file that it reads and `source` lacks comes from the disk.
+    pub fn from_source(source: Source, roles: &[RoleInfo]) -> Result<Self, Problems> {
+        crate::compile::compile(source, roles)
+    }
+
+    /// The flow's name.
+    pub fn name(&self) -> &Arc<str> {
+        &self.name
+    }
+
+    /// What the flow is for.
+    pub fn description(&self) -> Option<&str> {
+        self.description.as_deref()
+    }
+
+    /// What a run is given.
+    pub fn inputs(&self) -> &Fields {
+        &self.inputs
+    }
+
+    /// The state at the start of a run.
+    pub fn state(&self) -> &Map<String, Value> {
+        &self.state
+    }
+
+    /// The model behind a step's `model`. `None` where the flow leaves `default` or `fast` open.
+    pub fn model(&self, name: &str) -> Option<&ModelEntry> {
+        self.models.get(name)
+    }
+
+    /// The most that one run may spend.
+    pub fn budget(&self) -> Budget {
+        self.budget
+    }
+
+    /// Where the budget is written.
+    pub fn budget_location(&self) -> &Location {
+        &self.budget_location
+    }
+
+    /// The steps in the order of the file. A run starts at the first.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    /// One of this flow's steps.
+    pub fn step(&self, id: StepId) -> &Step {
+        &self.steps[id.index()]
+    }
+
+    /// The template for a run's output.
+    pub fn result(&self) -> Option<&ValueTemplate> {
+        self.result.as_ref()
+    }
+
+    /// The problems that did not keep it from loading.
+    pub fn warnings(&self) -> &Problems {
+        &self.warnings
+    }
+
+    /// The text that it was made from.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// The most that any run can cost, given the most that one visit to each step costs.
+    pub fn worst_case(&self, cost: impl Fn(&Step) -> u64) -> u128 {
+        crate::bound::worst_case(&self.steps, cost)
+    }
+}

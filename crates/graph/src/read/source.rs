@@ -1,0 +1,96 @@
+//! A flow's text, and the files that it reads.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Code, Location, Problems};
+
+/// The largest flow file, and the largest file that a flow reads.
+const MOST_BYTES: u64 = 2 << 20;
+
+/// Everything that a flow was made from: enough to load it again without the disk.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    /// The flow file.
+    pub path: PathBuf,
+    /// The text of the flow file and of each file that it reads, by path.
+    pub files: BTreeMap<String, Arc<str>>,
+}
+
+impl Source {
+    /// A flow held in memory. `path` names it, and is what its own paths are relative to.
+    pub fn new(path: impl Into<PathBuf>, text: &str) -> Self {
+        let path = path.into();
+        Self { files: BTreeMap::from([(path.display().to_string(), text.into())]), path }
+    }
+}
+
+/// Reads each file once, from the source where it has it and otherwise from the disk.
+pub(crate) struct Files(pub Source);
+
+impl Files {
+    /// The flow file itself.
+    pub(crate) fn main(&mut self, problems: &mut Problems) -> Option<Location> {
+        let path = self.0.path.clone();
+        let nowhere =
+            Location { file: path.display().to_string().into(), text: "".into(), span: 0..0 };
+        self.read(&path, nowhere, "`redraft new NAME` writes a flow to start from", problems)
+    }
+
+    /// The file that `mention` names as `path`.
+    pub(crate) fn beside(
+        &mut self,
+        mention: Location,
+        path: &str,
+        problems: &mut Problems,
+    ) -> Option<Location> {
+        let path = Path::new(mention.file()).with_file_name("").join(path);
+        self.read(&path, mention, "paths are relative to the file that names them", problems)
+    }
+
+    fn read(
+        &mut self,
+        path: &Path,
+        blame: Location,
+        hint: &str,
+        problems: &mut Problems,
+    ) -> Option<Location> {
+        let name = path.display().to_string();
+        let known = self.0.files.get(&name).cloned();
+        match known.map_or_else(|| read_text(path), Ok).and_then(within_limit) {
+            Ok(text) => {
+                self.0.files.insert(name.clone(), text.clone());
+                let text: Arc<str> = text.strip_prefix('\u{feff}').map_or(text.clone(), Arc::from);
+                Some(Location { file: name.into(), span: 0..text.len(), text })
+            }
+            Err(error) => {
+                problems.report(
+                    Code::UnreadableFile,
+                    blame,
+                    format!("cannot read `{name}`: {error}"),
+                    hint,
+                );
+                None
+            }
+        }
+    }
+}
+
+fn read_text(path: &Path) -> io::Result<Arc<str>> {
+    let mut text = String::new();
+    let file = std::fs::File::open(path)?;
+    // Windows tools save UTF-16, with a byte-order mark.
+    encoding_rs_io::DecodeReaderBytes::new(file).take(MOST_BYTES + 1).read_to_string(&mut text)?;
+    Ok(text.into())
+}
+
+fn within_limit(text: Arc<str>) -> io::Result<Arc<str>> {
+    if text.len() as u64 > MOST_BYTES {
+        return Err(io::Error::other(format!("it is over the limit of {} MiB", MOST_BYTES >> 20)));
+    }
+    Ok(text)
+}

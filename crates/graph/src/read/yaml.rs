@@ -1,0 +1,194 @@
+//! A YAML tree in which every key and value knows its place in the file.
+
+use std::fmt;
+use std::ops::Range;
+
+use indexmap::IndexMap;
+use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+use serde_saphyr::{SnippetMode, Spanned, UserMessageFormatter};
+
+use crate::{Code, Diagnostic, Location};
+
+pub(crate) struct Document {
+    pub file: Location,
+    pub root: Node,
+}
+
+pub(crate) struct Node {
+    pub data: Data,
+    pub span: Range<usize>,
+    /// The span of the key that holds this node, or `span` if none does.
+    pub key_span: Range<usize>,
+    /// Something in here was reported and removed, so what it now lacks is no news.
+    pub damaged: bool,
+}
+
+pub(crate) enum Data {
+    Scalar(Value),
+    List(Vec<Node>),
+    Map(IndexMap<String, Node>),
+}
+
+impl Document {
+    pub(crate) fn parse(file: Location) -> Result<Self, Box<Diagnostic>> {
+        let options = serde_saphyr::options! {
+            // `yes` and `no` are fine names for routes.
+            strict_booleans: true,
+            with_snippet: false,
+            budget: serde_saphyr::budget! { max_depth: 48, max_nodes: 200_000, max_total_scalar_bytes: 8 << 20, },
+        };
+        match serde_saphyr::from_str_with_options(&file.text, options) {
+            Ok(root) => Ok(Self { file, root }),
+            Err(error) => Err(Box::new(syntax_error(&file, &error))),
+        }
+    }
+
+    pub(crate) fn top(&self) -> Place<'_> {
+        Place { file: &self.file, node: &self.root }
+    }
+}
+
+fn syntax_error(file: &Location, error: &serde_saphyr::Error) -> Diagnostic {
+    let start = error.location().map_or(0, |at| {
+        let chars = usize::try_from(at.span().offset()).unwrap_or(0);
+        file.text.char_indices().nth(chars).map_or(file.text.len(), |(byte, _)| byte)
+    });
+    let location = file.at(start..start);
+    let line = file.text.lines().nth(location.line() - 1).unwrap_or_default();
+    let hint = if line.starts_with('\t') {
+        "indent with spaces, not tabs"
+    } else if line.contains("{{") || line.contains("{%") {
+        "put quotes around a template: `key: \"{{ name }}\"`"
+    } else {
+        "check the indentation, and put quotes around text that holds `: ` or ` #`"
+    };
+    let mut options = serde_saphyr::RenderOptions::new(&UserMessageFormatter);
+    options.snippets = SnippetMode::Off;
+    let message = error.render_with_options(options);
+    let message = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    Diagnostic::new(Code::Syntax, location, message, hint)
+}
+
+impl Location {
+    pub(crate) fn at(&self, span: Range<usize>) -> Self {
+        let start = self.text.floor_char_boundary(span.start);
+        let source = &self.text[start..self.text.floor_char_boundary(span.end).max(start)];
+        Self { span: start..start + source.trim_end().len(), ..self.clone() }
+    }
+}
+
+/// A cursor into a document. A step to something absent stays where it is, so that a problem is
+/// shown as close to its cause as the file allows.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    file: &'a Location,
+    node: &'a Node,
+}
+
+impl<'a> Place<'a> {
+    pub(crate) fn key(self, key: &str) -> Self {
+        let Data::Map(entries) = &self.node.data else { return self };
+        entries.get(key).map_or(self, |node| Self { node, ..self })
+    }
+
+    pub(crate) fn item(self, index: usize) -> Self {
+        let Data::List(items) = &self.node.data else { return self };
+        items.get(index).map_or(self, |node| Self { node, ..self })
+    }
+
+    pub(crate) fn keys(self) -> impl Iterator<Item = &'a str> {
+        let entries = if let Data::Map(entries) = &self.node.data { Some(entries) } else { None };
+        entries.into_iter().flat_map(IndexMap::keys).map(String::as_str)
+    }
+
+    /// A scalar itself, or else its key: a whole block is too much to underline.
+    pub(crate) fn location(self) -> Location {
+        match self.node.data {
+            Data::Scalar(_) => self.file.at(self.node.span.clone()),
+            Data::List(_) | Data::Map(_) => self.key_location(),
+        }
+    }
+
+    pub(crate) fn key_location(self) -> Location {
+        self.file.at(self.node.key_span.clone())
+    }
+
+    pub(crate) fn is_damaged(self) -> bool {
+        self.node.damaged
+    }
+}
+
+impl Node {
+    pub(crate) fn to_json(&self) -> Value {
+        match &self.data {
+            Data::Scalar(value) => value.clone(),
+            Data::List(items) => items.iter().map(Node::to_json).collect(),
+            Data::Map(entries) => entries.iter().map(|(key, node)| (key, node.to_json())).collect(),
+        }
+    }
+}
+
+fn bytes(location: serde_saphyr::Location) -> Range<usize> {
+    let size =
+        |count: Option<u64>| count.and_then(|count| usize::try_from(count).ok()).unwrap_or(0);
+    let start = size(location.span().byte_offset());
+    start..start + size(location.span().byte_len())
+}
+
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Spanned { value, defined, .. } = Spanned::<Data>::deserialize(deserializer)?;
+        Ok(Self { data: value, span: bytes(defined), key_span: bytes(defined), damaged: false })
+    }
+}
+
+impl<'de> Deserialize<'de> for Data {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(DataVisitor)
+    }
+}
+
+struct DataVisitor;
+
+macro_rules! visit_scalars {
+    ($($method:ident($kind:ty)),*) => {$(
+        fn $method<E>(self, value: $kind) -> Result<Data, E> {
+            Ok(Data::Scalar(value.into()))
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for DataVisitor {
+    type Value = Data;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text, a number, a list or a map")
+    }
+
+    visit_scalars!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
+
+    fn visit_unit<E>(self) -> Result<Data, E> {
+        Ok(Data::Scalar(Value::Null))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Data, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Data::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Data, A::Error> {
+        let mut entries = IndexMap::new();
+        while let Some((key, node)) = map.next_entry::<Spanned<String>, Node>()? {
+            entries.insert(key.value, Node { key_span: bytes(key.defined), ..node });
+        }
+        Ok(Data::Map(entries))
+    }
+}

@@ -1,0 +1,205 @@
+//! The flow file as it is written. These types are also its JSON Schema, so their doc comments are
+//! what editors show.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+/// The JSON Schema of a flow file.
+pub fn json_schema() -> Value {
+    schemars::schema_for!(FlowSpec).to_value()
+}
+
+/// A Redraft flow.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "Redraft flow")]
+pub(crate) struct FlowSpec {
+    /// The flow's name. Default: the file's stem.
+    pub name: Option<String>,
+    /// What the flow is for.
+    pub description: Option<String>,
+    /// What a run is given. The first input takes the command line's plain text.
+    #[serde(default)]
+    pub inputs: IndexMap<String, FieldSpec>,
+    /// Keys that steps can `set`, with their first values.
+    #[serde(default)]
+    pub state: Map<String, Value>,
+    /// Names for models. `default` and `fast` always exist.
+    #[serde(default)]
+    pub models: IndexMap<String, ModelSpec>,
+    /// The most that one run may spend.
+    pub budget: Option<BudgetSpec>,
+    /// The steps, by name. A run starts at the first.
+    pub steps: IndexMap<String, StepSpec>,
+    /// A template for the run's output. Default: the draft, or else the last step's output.
+    pub result: Option<Value>,
+}
+
+/// A type word, or a JSON Schema. A field without a `default` is required.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum FieldSpec {
+    Word(#[schemars(extend("enum" = ["string", "integer", "number", "boolean"]))] String),
+    Schema(Map<String, Value>),
+}
+
+/// A model as `provider/name`, alone or with settings.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum ModelSpec {
+    Name(String),
+    Settings(ModelSettings),
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ModelSettings {
+    /// The model, as `provider/name`.
+    pub model: String,
+    /// The address of a compatible server, in place of the provider's.
+    pub base_url: Option<String>,
+    /// The environment variable that holds the key.
+    pub api_key_env: Option<String>,
+    /// Dollars per million tokens.
+    pub price: Option<PriceSpec>,
+    /// The longest answer, in tokens.
+    #[schemars(range(min = 1, max = 100_000_000))]
+    pub max_tokens: Option<u32>,
+    /// The longest prompt, in tokens.
+    #[schemars(range(min = 1, max = 100_000_000))]
+    pub max_input_tokens: Option<u32>,
+    /// The most requests to start in a minute, across all runs of the process.
+    #[schemars(range(min = 1, max = 100_000_000))]
+    pub requests_per_minute: Option<u32>,
+}
+
+/// Dollars per million tokens.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PriceSpec {
+    /// For the prompt.
+    #[schemars(range(min = 0))]
+    pub input: f64,
+    /// For the answer.
+    #[schemars(range(min = 0))]
+    pub output: f64,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct BudgetSpec {
+    /// Model replies, repairs included.
+    pub calls: Option<u64>,
+    /// Input and output tokens together.
+    pub tokens: Option<u64>,
+    /// Dollars.
+    #[schemars(range(min = 0))]
+    pub usd: Option<f64>,
+    /// Time at work, such as `10m`. Waiting is left out.
+    pub time: Option<String>,
+}
+
+/// One step.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct StepSpec {
+    /// What the step does. A supervisor is shown it beside the route that leads here.
+    pub description: Option<String>,
+    /// How long one visit may take, such as `30s`.
+    pub timeout: Option<String>,
+    /// On a gate, the lowest score that may proceed.
+    #[schemars(range(max = 100))]
+    pub min_score: Option<u8>,
+    /// State keys, or `draft`, to templates. Applied after the step and before routing.
+    #[serde(default)]
+    pub set: Map<String, Value>,
+    /// Where to go next: an edge, or a list of which the first whose `when` holds is taken.
+    pub next: Option<NextSpec>,
+    /// An edge for each decision of a gate or a supervisor.
+    pub routes: Option<IndexMap<String, EdgeSpec>>,
+
+    /// The role that does the step: `supervisor`, `writer`, `reviewer`, `finalizer` or `agent`.
+    pub role: Option<String>,
+    /// A name from `models`, or `provider/name`. Default: `default`.
+    pub model: Option<String>,
+    /// A template that replaces the role's own system prompt.
+    pub system: Option<String>,
+    /// A template for the task.
+    pub prompt: Option<String>,
+    /// Fields of a JSON answer. They join the role's own fields, if it has any.
+    pub output: Option<IndexMap<String, FieldSpec>>,
+    /// What the role is shown in place of its usual context.
+    pub context: Option<Context>,
+    /// A reviewer's requirements by id, or the path of a file that holds them.
+    pub rules: Option<OrFile<IndexMap<String, String>>>,
+    /// The longest answer, in tokens.
+    #[schemars(range(min = 1, max = 100_000_000))]
+    pub max_tokens: Option<u32>,
+    /// Sent to the model only when set.
+    #[schemars(range(min = 0, max = 2))]
+    pub temperature: Option<f64>,
+    /// Sent to the model only when set.
+    pub reasoning_effort: Option<String>,
+    /// The role's own settings, as templates.
+    pub with: Option<Map<String, Value>>,
+}
+
+/// A value in place, or the path of a YAML or JSON file that holds it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
+pub(crate) enum OrFile<T> {
+    Path(String),
+    Inline(T),
+}
+
+/// What a role is shown in place of its usual context: `transcript` is every earlier reply of the
+/// run, and `none` is the prompt alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "a documented variant would make the schema a `oneOf`")]
+pub enum Context {
+    Transcript,
+    None,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum NextSpec {
+    List(Vec<EdgeSpec>),
+    One(EdgeSpec),
+}
+
+/// A step's name or `end`, alone or with a condition and a bound.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum EdgeSpec {
+    Target(String),
+    Full(FullEdge),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FullEdge {
+    /// A step's name, or `end`.
+    pub to: String,
+    /// A condition.
+    pub when: Option<String>,
+    /// The most times that a run takes this edge.
+    pub max: Option<MaxSpec>,
+    /// Where to go once `max` is spent. Default: `end`.
+    pub exhausted: Option<String>,
+}
+
+/// The largest `max`.
+pub(crate) const MOST_TURNS: u32 = 100_000;
+
+/// A whole number, or `inputs.NAME` for an integer input that has a `maximum`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum MaxSpec {
+    Fixed(#[schemars(range(max = MOST_TURNS))] u32),
+    Input(String),
+}

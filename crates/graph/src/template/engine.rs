@@ -1,0 +1,58 @@
+//! The Jinja dialect of flow files.
+
+use std::sync::LazyLock;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::ValueKind;
+use minijinja::{
+    AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value,
+};
+
+/// The most instructions that one rendering may take.
+const FUEL: u64 = 2_000_000;
+
+pub(crate) static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut engine = Environment::new();
+    let syntax = SyntaxConfig::builder()
+        .trim_blocks(true)
+        .lstrip_blocks(true)
+        .keep_trailing_newline(true)
+        .build();
+    engine.set_syntax(syntax.unwrap_or_default());
+    // Names are checked at load. What is undefined later belongs to a step that has not run yet.
+    engine.set_undefined_behavior(UndefinedBehavior::Chainable);
+    engine.set_auto_escape_callback(|_| AutoEscape::None);
+    engine.set_formatter(format);
+    engine.set_fuel(Some(FUEL));
+    engine.set_recursion_limit(100);
+    engine.set_debug(false);
+    engine.add_filter("words", words);
+    engine.add_filter("matches", matches);
+    engine.add_test("matches", matches);
+    engine
+});
+
+/// Nothing prints as nothing, and data as JSON rather than as Python.
+fn format(out: &mut Output<'_>, _: &mut State<'_, '_>, value: &Value) -> Result<(), Error> {
+    Ok(out.write_str(&as_text(value))?)
+}
+
+fn as_text(value: &Value) -> std::sync::Arc<str> {
+    match value.kind() {
+        ValueKind::None | ValueKind::Undefined => "".into(),
+        _ => value
+            .to_str()
+            .unwrap_or_else(|| serde_json::to_string(value).unwrap_or_default().into()),
+    }
+}
+
+/// Markdown's `#`, `-` and `|` stand between spaces too, but are not words.
+fn words(value: &Value) -> usize {
+    as_text(value).split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).count()
+}
+
+fn matches(value: &Value, pattern: &str) -> Result<bool, Error> {
+    let pattern = regex::Regex::new(pattern)
+        .map_err(|error| Error::new(ErrorKind::InvalidOperation, error.to_string()))?;
+    Ok(pattern.is_match(&as_text(value)))
+}

@@ -1,0 +1,126 @@
+//! Jinja templates and conditions, compiled once when the flow loads.
+
+mod engine;
+pub(crate) mod uses;
+mod variable;
+
+use std::fmt;
+
+use minijinja::Environment;
+use serde_json::Value;
+
+pub(crate) use engine::ENGINE;
+pub(crate) use variable::Variables;
+pub use variable::{Scope, Variable};
+
+/// The name of a template within its own environment, beside the files that it includes.
+pub(crate) const MAIN: &str = "<template>";
+
+/// Why a template or a condition has no value.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TemplateError(String);
+
+impl From<minijinja::Error> for TemplateError {
+    fn from(error: minijinja::Error) -> Self {
+        Self(match error.detail() {
+            Some(detail) => format!("{}: {detail}", error.kind()),
+            None => error.kind().to_string(),
+        })
+    }
+}
+
+/// A template that renders to text.
+#[derive(Debug)]
+pub struct Template(pub(crate) Body);
+
+#[derive(Debug)]
+pub(crate) enum Body {
+    Literal(std::sync::Arc<str>),
+    Jinja(Box<Environment<'static>>, Variables),
+}
+
+impl Template {
+    /// The text. Values are inserted as they are, and never rendered in their turn.
+    pub fn render(&self, scope: &dyn Scope) -> Result<std::sync::Arc<str>, TemplateError> {
+        match &self.0 {
+            Body::Literal(text) => Ok(text.clone()),
+            Body::Jinja(environment, variables) => {
+                Ok(environment.get_template(MAIN)?.render(variables.read(scope))?.into())
+            }
+        }
+    }
+
+    /// The variables that it reads.
+    pub fn variables(&self) -> impl Iterator<Item = &Variable> {
+        let variables =
+            if let Body::Jinja(_, variables) = &self.0 { Some(variables) } else { None };
+        variables.into_iter().flat_map(|variables| &variables.0)
+    }
+}
+
+/// A Jinja expression.
+pub struct Expression {
+    pub(crate) source: String,
+    pub(crate) compiled: minijinja::Expression<'static, 'static>,
+    pub(crate) variables: Variables,
+}
+
+impl Expression {
+    /// Whether it is true.
+    pub fn holds(&self, scope: &dyn Scope) -> Result<bool, TemplateError> {
+        Ok(self.evaluate(scope)?.is_true())
+    }
+
+    /// Its value.
+    pub fn value(&self, scope: &dyn Scope) -> Result<Value, TemplateError> {
+        serde_json::to_value(self.evaluate(scope)?)
+            .map_err(|error| TemplateError(error.to_string()))
+    }
+
+    fn evaluate(&self, scope: &dyn Scope) -> Result<minijinja::Value, TemplateError> {
+        let value = self.compiled.eval(self.variables.read(scope));
+        value.map_err(|error| TemplateError(format!("in `{self}`: {}", TemplateError::from(error))))
+    }
+}
+
+impl fmt::Display for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.source)
+    }
+}
+
+impl fmt::Debug for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.source.fmt(f)
+    }
+}
+
+/// A JSON value whose strings are templates.
+#[derive(Debug)]
+pub struct ValueTemplate(pub(crate) Shape);
+
+#[derive(Debug)]
+pub(crate) enum Shape {
+    Constant(Value),
+    /// Exactly one `{{ expression }}`, which keeps its type.
+    Expression(Box<Expression>),
+    Text(Template),
+    List(Vec<ValueTemplate>),
+    Map(Vec<(String, ValueTemplate)>),
+}
+
+impl ValueTemplate {
+    /// The value.
+    pub fn render(&self, scope: &dyn Scope) -> Result<Value, TemplateError> {
+        match &self.0 {
+            Shape::Constant(value) => Ok(value.clone()),
+            Shape::Expression(expression) => expression.value(scope),
+            Shape::Text(template) => Ok(Value::from(&*template.render(scope)?)),
+            Shape::List(items) => items.iter().map(|item| item.render(scope)).collect(),
+            Shape::Map(entries) => {
+                entries.iter().map(|(key, item)| Ok((key, item.render(scope)?))).collect()
+            }
+        }
+    }
+}
