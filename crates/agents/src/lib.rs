@@ -1,12 +1,33 @@
 //! Redraft's roles, structured output and model providers.
+//!
+//! A [`Role`] says what its output means and how it is answered. An [`Agent`] is a role cast for one
+//! step: it turns a [`Scene`] into a [`Request`] for a [`Model`], and reads the [`Reply`]. This
+//! crate knows no graph.
 
+mod agent;
+mod brief;
+mod content;
 mod model;
+mod output;
 pub mod provider;
+mod role;
+pub mod roles;
+mod scene;
+mod scripted;
 mod text;
+mod verdict;
 
+pub use agent::{Agent, Casting, Context, Fault, Repair};
 pub use async_trait::async_trait;
+pub use brief::Brief;
+pub use content::Content;
 pub use model::{
     Delta, Finish, Message, Model, ModelError, ModelErrorKind, Reply, ReplySchema, Request, Sink,
     Speaker, Tokens,
 };
+pub use output::ProseStream;
+pub use role::{AnyRole, BoxError, Meaning, Method, Role, RoleError};
+pub use scene::{Note, Route, Scene, Said};
+pub use scripted::{Line, Scripted};
 pub use text::Text;
+pub use verdict::{Action, Verdict};

@@ -18,6 +18,11 @@ impl Text {
         self.0.push(piece.into());
     }
 
+    /// Appends the pieces of `other`.
+    pub fn append(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     /// The length in bytes.
     pub fn len(&self) -> usize {
         self.pieces().map(str::len).sum()

@@ -1,0 +1,89 @@
+//! Writes the message that a role is shown.
+
+use std::sync::Arc;
+
+use crate::{Said, Scene, Text};
+
+/// The user message of a call, as a list of tagged sections.
+///
+/// It starts with what every role is shown: the prompt, the inputs and the agents' answers. A role
+/// adds its own sections, those that change least first, so that prompt caches hit. A section with
+/// nothing to say is left out.
+pub struct Brief<'a> {
+    scene: &'a Scene,
+    text: Text,
+}
+
+impl<'a> Brief<'a> {
+    /// A brief that holds only the prompt.
+    pub(crate) fn new(scene: &'a Scene) -> Self {
+        Self { scene, text: scene.prompt.clone().map(Text::from).unwrap_or_default() }
+    }
+
+    /// The run, for sections of a role's own.
+    pub fn scene(&self) -> &'a Scene {
+        self.scene
+    }
+
+    /// Adds `body` between `<tag>` and `</tag>`.
+    pub fn section(&mut self, tag: &str, body: impl Into<Text>) -> &mut Self {
+        let body = body.into();
+        if !body.is_empty() {
+            let gap = if self.text.is_empty() { "" } else { "\n\n" };
+            self.text.push(format!("{gap}<{tag}>\n"));
+            self.text.append(body);
+            self.text.push(format!("\n</{}>", tag.split(' ').next().unwrap_or(tag)));
+        }
+        self
+    }
+
+    /// Adds the current draft.
+    pub fn draft(&mut self) -> &mut Self {
+        self.section(
+            "draft",
+            self.scene.draft.as_ref().map(|draft| draft.text().clone()).unwrap_or_default(),
+        )
+    }
+
+    /// Adds the open feedback.
+    pub fn feedback(&mut self) -> &mut Self {
+        let mut notes = Text::default();
+        for note in &self.scene.feedback {
+            notes.push(format!("{}{}", if notes.is_empty() { "" } else { "\n" }, note.heading()));
+            notes.push(note.feedback.clone());
+        }
+        self.section("feedback", notes)
+    }
+
+    /// Adds the supervisor's instructions.
+    pub fn instructions(&mut self) -> &mut Self {
+        self.section("instructions", self.scene.instructions.clone().unwrap_or_default())
+    }
+
+    pub(crate) fn inputs(&mut self) -> &mut Self {
+        for (name, value) in self.scene.inputs.iter() {
+            self.section(&name.replace(' ', "_"), value.text().clone());
+        }
+        self
+    }
+
+    pub(crate) fn said(&mut self, replies: &[Said]) -> &mut Self {
+        for Said { step, content } in replies {
+            self.section(&format!("answer from=\"{step}\""), content.text().clone());
+        }
+        self
+    }
+
+    pub(crate) fn routes(&mut self) -> &mut Self {
+        let lines = self.scene.routes.iter().map(|route| match &route.description {
+            Some(description) => format!("{}: {description}", route.name),
+            None => route.name.to_string(),
+        });
+        self.section("routes", lines.collect::<Vec<_>>().join("\n"))
+    }
+
+    pub(crate) fn finish(self) -> Text {
+        // Providers refuse an empty turn.
+        if self.text.is_empty() { Arc::<str>::from("Begin.").into() } else { self.text }
+    }
+}

@@ -1,0 +1,87 @@
+//! What a step produces.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+/// Prose or JSON. Cloning it shares it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Content {
+    text: Arc<str>,
+    data: Option<Arc<Value>>,
+}
+
+impl Content {
+    /// The prose, or the JSON written out.
+    pub fn text(&self) -> &Arc<str> {
+        &self.text
+    }
+
+    /// The JSON, unless this is prose.
+    pub fn data(&self) -> Option<&Value> {
+        self.data.as_deref()
+    }
+
+    /// The JSON, with prose as a string.
+    pub fn to_value(&self) -> Value {
+        self.data().cloned().unwrap_or_else(|| Value::from(&*self.text))
+    }
+
+    /// Whether there is nothing in it to deliver.
+    pub fn is_blank(&self) -> bool {
+        fn blank(value: &Value) -> bool {
+            match value {
+                Value::Null => true,
+                Value::String(text) => text.trim().is_empty(),
+                Value::Array(items) => items.iter().all(blank),
+                Value::Object(fields) => fields.values().all(blank),
+                Value::Bool(_) | Value::Number(_) => false,
+            }
+        }
+        self.data().map_or_else(|| self.text.trim().is_empty(), blank)
+    }
+}
+
+impl From<Arc<str>> for Content {
+    fn from(text: Arc<str>) -> Self {
+        Self { text, data: None }
+    }
+}
+
+impl From<&str> for Content {
+    fn from(text: &str) -> Self {
+        Arc::<str>::from(text).into()
+    }
+}
+
+impl From<Value> for Content {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::String(text) => text.as_str().into(),
+            data => Self { text: data.to_string().into(), data: Some(Arc::new(data)) },
+        }
+    }
+}
+
+impl fmt::Display for Content {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl Serialize for Content {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.data {
+            Some(data) => data.serialize(serializer),
+            None => self.text.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Content {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Value::deserialize(deserializer).map(Self::from)
+    }
+}

@@ -1,0 +1,13 @@
+//! The built-in roles. They use nothing that a role of your own cannot.
+
+mod assistant;
+mod finalizer;
+mod reviewer;
+mod supervisor;
+mod writer;
+
+pub use assistant::Assistant;
+pub use finalizer::Finalizer;
+pub use reviewer::Reviewer;
+pub use supervisor::{Direction, Supervisor};
+pub use writer::Writer;

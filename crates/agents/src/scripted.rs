@@ -1,0 +1,156 @@
+//! A model for tests.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use crate::{
+    Delta, Finish, Model, ModelError, ModelErrorKind, Reply, Request, Sink, Tokens, Verdict,
+};
+
+/// A model that answers each step from a script, and records what it is asked.
+///
+/// It fails when a step's script runs dry. It counts four bytes as a token and obeys `max_tokens`.
+/// Clones share the script and the record.
+///
+/// ```
+/// use redraft_agents::{Scripted, Verdict};
+///
+/// let model = Scripted::new()
+///     .step("writer", ["A first try.", "A better one."])
+///     .step("reviewer", [Verdict::retry("Say more."), Verdict::proceed()]);
+/// assert!(model.requests().is_empty());
+/// ```
+#[derive(Clone, Default)]
+pub struct Scripted(Arc<Mutex<Script>>);
+
+type Improvise = dyn FnMut(&Request) -> Line + Send;
+
+#[derive(Default)]
+struct Script {
+    lines: BTreeMap<String, VecDeque<Line>>,
+    otherwise: Option<Box<Improvise>>,
+    requests: Vec<Request>,
+}
+
+/// One scripted reply: text, JSON, a [`Verdict`], or a [`ModelError`].
+#[derive(Clone, Debug)]
+pub struct Line(Result<(String, Finish), ModelError>);
+
+impl Scripted {
+    /// A model with nothing to say yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds replies for `step`, in order.
+    #[must_use]
+    pub fn step(self, step: &str, lines: impl IntoIterator<Item = impl Into<Line>>) -> Self {
+        self.script()
+            .lines
+            .entry(step.to_owned())
+            .or_default()
+            .extend(lines.into_iter().map(Into::into));
+        self
+    }
+
+    /// Answers with `reply` where a step has no line left.
+    #[must_use]
+    pub fn otherwise<L: Into<Line>>(
+        self,
+        mut reply: impl FnMut(&Request) -> L + Send + 'static,
+    ) -> Self {
+        self.script().otherwise = Some(Box::new(move |request| reply(request).into()));
+        self
+    }
+
+    /// Every request so far.
+    pub fn requests(&self) -> Vec<Request> {
+        self.script().requests.clone()
+    }
+
+    fn script(&self) -> MutexGuard<'_, Script> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn next_line(&self, request: &Request) -> Line {
+        let script = &mut *self.script();
+        script.requests.push(request.clone());
+        let line = script.lines.get_mut(&*request.step).and_then(VecDeque::pop_front);
+        line.or_else(|| script.otherwise.as_mut().map(|reply| reply(request))).unwrap_or_else(
+            || {
+                ModelError::new(
+                    ModelErrorKind::Request,
+                    format!("the script has no reply left for `{}`", request.step),
+                )
+                .into()
+            },
+        )
+    }
+}
+
+#[async_trait]
+impl Model for Scripted {
+    async fn reply(&self, request: &Request, sink: Option<Sink<'_>>) -> Result<Reply, ModelError> {
+        let (mut text, mut finish) = self.next_line(request).0?;
+        let most_bytes = request.max_tokens.map_or(usize::MAX, |tokens| tokens as usize * 4);
+        if text.len() > most_bytes {
+            text.truncate(text.floor_char_boundary(most_bytes));
+            finish = Finish::CutOff;
+        }
+        if let Some(sink) = sink {
+            text.split_inclusive([' ', '\n']).for_each(|word| sink(Delta::Text(word)));
+        }
+        let asked: usize = request.messages.iter().map(|message| message.content.len()).sum();
+        let tokens = Tokens {
+            input: asked.div_ceil(4) as u64,
+            output: text.len().div_ceil(4) as u64,
+            ..Tokens::default()
+        };
+        Ok(Reply { text: text.into(), finish, tokens: Some(tokens) })
+    }
+}
+
+impl Line {
+    /// A supervisor's choice of `route`.
+    pub fn route(route: &str) -> Self {
+        json!({ "reasoning": "Scripted.", "next": route, "instructions": "Carry on." }).into()
+    }
+
+    /// `text`, ended for the given reason.
+    pub fn ending(text: impl Into<String>, finish: Finish) -> Self {
+        Self(Ok((text.into(), finish)))
+    }
+}
+
+impl From<String> for Line {
+    fn from(text: String) -> Self {
+        Self::ending(text, Finish::Complete)
+    }
+}
+
+impl From<&str> for Line {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+impl From<Value> for Line {
+    fn from(value: Value) -> Self {
+        value.as_str().map_or_else(|| value.to_string(), str::to_owned).into()
+    }
+}
+
+impl From<Verdict> for Line {
+    fn from(verdict: Verdict) -> Self {
+        json!(verdict).into()
+    }
+}
+
+impl From<ModelError> for Line {
+    fn from(error: ModelError) -> Self {
+        Self(Err(error))
+    }
+}
