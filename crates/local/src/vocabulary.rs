@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use llguidance::toktrie::{ApproximateTokEnv, TokEnv, TokRxInfo, TokTrie};
+use llguidance::toktrie::{TokEnv, TokRxInfo, TokTrie, TokenizerEnv};
 use llguidance::{ParserFactory, token_bytes_from_tokenizer_json};
 use regex::Regex;
 use serde::Deserialize;
@@ -144,8 +144,22 @@ fn longest_of<'a>(texts: impl Iterator<Item = &'a String>) -> Result<Regex, rege
 
 fn grammars(words: &[Vec<u8>], end: u32) -> Result<ParserFactory, Unusable> {
     let info = TokRxInfo::new(u32::try_from(words.len()).map_err(broken)?, end);
-    let tokens: TokEnv = Arc::new(ApproximateTokEnv::new(TokTrie::from(&info, words)));
+    let tokens: TokEnv = Arc::new(LongestTokens(TokTrie::from(&info, words)));
     let mut grammars = ParserFactory::new_simple(&tokens).map_err(broken)?;
     grammars.quiet().limits_mut().verbose_errors = false;
     Ok(grammars)
+}
+
+/// Spells the text that a grammar dictates, such as keys. Left to choose, a model that did not
+/// expect that text spells it in many odd pieces.
+struct LongestTokens(TokTrie);
+
+impl TokenizerEnv for LongestTokens {
+    fn tok_trie(&self) -> &TokTrie {
+        &self.0
+    }
+
+    fn tokenize_bytes(&self, bytes: &[u8]) -> Vec<u32> {
+        self.0.greedy_tokenize(bytes)
+    }
 }

@@ -11,7 +11,7 @@ const REPEAT_PENALTY: f32 = 1.5;
 /// Added to the score of ending, between sentences, by twice the soft length.
 const END_PULL: f32 = 40.0;
 /// Added to the score of a full stop for each token that a passage is overdue.
-const FULL_STOP_PULL: f32 = 0.3;
+const FULL_STOP_PULL: f32 = 0.5;
 
 pub(super) struct Passage<'a> {
     vocabulary: &'a Vocabulary,

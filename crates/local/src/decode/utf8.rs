@@ -25,3 +25,17 @@ impl Utf8Stream {
         self.text
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Utf8Stream;
+
+    #[test]
+    fn a_character_is_held_back_until_it_is_whole() {
+        let mut stream = Utf8Stream::default();
+        let pieces: Vec<_> =
+            " é ☀".bytes().filter_map(|byte| stream.push(&[byte]).map(str::to_owned)).collect();
+        assert_eq!(pieces, ["é", " ", "☀"]);
+        assert_eq!(stream.into_text(), "é ☀");
+    }
+}
