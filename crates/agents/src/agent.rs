@@ -231,7 +231,7 @@ fn format_for(meaning: Meaning, casting: &Casting) -> Result<Format, RoleError> 
         }
         // The open routes change from call to call, so they are listed in the brief.
         Meaning::Choice if casting.routed => {
-            fields["next"] = json!({ "type": "string", "description": "One of the routes." })
+            fields["next"] = json!({ "type": "string", "description": "One of the routes." });
         }
         _ => {}
     }

@@ -1,7 +1,5 @@
 //! A flow that has passed every check.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -23,6 +21,7 @@ pub struct Flow {
     pub(crate) budget: Budget,
     pub(crate) budget_location: Location,
     pub(crate) steps: Vec<Step>,
+    pub(crate) has_gate: bool,
     pub(crate) result: Option<ValueTemplate>,
     pub(crate) warnings: Problems,
     pub(crate) source: Source,
@@ -50,13 +49,8 @@ pub struct ModelEntry {
 }
 
 impl Flow {
-    /// Reads and checks a flow file.
-    pub fn load(path: impl Into<PathBuf>, roles: &[RoleInfo]) -> Result<Self, Problems> {
-        Self::from_source(Source { path: path.into(), files: BTreeMap::new() }, roles)
-    }
-
-    /// Checks a flow. A file that it reads and `source` lacks comes from the disk.
-    pub fn from_source(source: Source, roles: &[RoleInfo]) -> Result<Self, Problems> {
+    /// Checks a flow. A file that it needs and `source` lacks is read from the disk.
+    pub fn load(source: Source, roles: &[RoleInfo]) -> Result<Self, Problems> {
         crate::compile::compile(source, roles)
     }
 
@@ -98,6 +92,11 @@ impl Flow {
     /// The steps in the order of the file. A run starts at the first.
     pub fn steps(&self) -> &[Step] {
         &self.steps
+    }
+
+    /// Whether any step is a gate.
+    pub fn has_gate(&self) -> bool {
+        self.has_gate
     }
 
     /// One of this flow's steps.

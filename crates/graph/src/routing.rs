@@ -77,9 +77,12 @@ pub struct Max {
     pub input: Option<String>,
 }
 
+/// An edge, with its route's name if it has one.
+type Named<'a> = (Option<&'a Arc<str>>, &'a Edge);
+
 impl Routing {
     /// Every edge, with its route's name if it has one.
-    pub fn edges(&self) -> impl Iterator<Item = (Option<&Arc<str>>, &Edge)> {
+    pub fn edges(&self) -> impl Iterator<Item = Named<'_>> {
         let (next, routes) = match self {
             Self::Next(edges) => (edges.as_slice(), None),
             Self::Routes(routes) => (&[][..], Some(routes)),
@@ -88,23 +91,23 @@ impl Routing {
         next.iter().map(|edge| (None, edge)).chain(routes)
     }
 
-    /// The edge to take after a step has made `decision`. `None` ends the run.
+    /// The edge to take after a step has made `decision`, with its route's name if it has one.
+    /// `None` ends the run.
     pub fn choose(
         &self,
         decision: Option<&str>,
         scope: &dyn Scope,
-    ) -> Result<Option<&Edge>, TemplateError> {
-        match self {
-            Self::Routes(routes) => Ok(decision.and_then(|name| routes.get(name))),
-            Self::Next(edges) => {
-                for edge in edges {
-                    if edge.is_open(scope)? {
-                        return Ok(Some(edge));
-                    }
-                }
-                Ok(None)
+    ) -> Result<Option<Named<'_>>, TemplateError> {
+        for (name, edge) in self.edges() {
+            let is_chosen = match name {
+                Some(name) => decision == Some(name),
+                None => edge.is_open(scope)?,
+            };
+            if is_chosen {
+                return Ok(Some((name, edge)));
             }
         }
+        Ok(None)
     }
 }
 
@@ -116,8 +119,10 @@ impl Edge {
 }
 
 /// How often one run has taken each bounded edge.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Turns {
+    /// The inputs that can be a `max`.
+    counts: BTreeMap<String, u64>,
     taken: BTreeMap<EdgeId, u32>,
 }
 
@@ -131,11 +136,18 @@ pub struct Turn {
 }
 
 impl Turns {
+    /// None taken yet, in a run with these inputs.
+    pub fn new(inputs: &Map<String, Value>) -> Self {
+        let counts =
+            inputs.iter().filter_map(|(name, value)| Some((name.clone(), value.as_u64()?)));
+        Self { counts: counts.collect(), taken: BTreeMap::new() }
+    }
+
     /// How much of an edge is used, if it is bounded.
-    pub fn of(&self, edge: &Edge, inputs: &Map<String, Value>) -> Option<Turn> {
+    pub fn of(&self, edge: &Edge) -> Option<Turn> {
         let Max { ceiling, input } = &edge.limit.as_ref()?.max;
         let max = input.as_ref().map_or(*ceiling, |name| {
-            let given = inputs.get(name).and_then(Value::as_u64).unwrap_or(0);
+            let given = self.counts.get(name).copied().unwrap_or(0);
             u32::try_from(given).map_or(*ceiling, |given| given.min(*ceiling))
         });
         Some(Turn { taken: self.taken.get(&edge.id).copied().unwrap_or(0), max })
@@ -143,8 +155,8 @@ impl Turns {
 
     /// Takes the edge, unless its `max` is spent.
     #[must_use]
-    pub fn take(&mut self, edge: &Edge, inputs: &Map<String, Value>) -> bool {
-        let Some(Turn { taken, max }) = self.of(edge, inputs) else { return true };
+    pub fn take(&mut self, edge: &Edge) -> bool {
+        let Some(Turn { taken, max }) = self.of(edge) else { return true };
         if taken < max {
             self.taken.insert(edge.id, taken + 1);
         }

@@ -1,1 +1,48 @@
 //! Embeds Redraft: runs flows of model agents inside a Rust program.
+//!
+//! ```no_run
+//! use redraft_runtime::{Outcome, Runtime, json};
+//!
+//! # async fn embed() -> Result<(), redraft_runtime::Error> {
+//! let runtime = Runtime::builder().build()?;
+//! let flow = runtime.load("flows/content-generator.yaml")?;
+//! match runtime.run(&flow, json!({ "request": "A post on remote work" })).await? {
+//!     Outcome::Approved(piece) => println!("{piece}"),
+//!     other => println!("not approved:\n{}", other.result()),
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! A pure state machine decides what a run does next, and a tokio driver performs it. Roles of your
+//! own implement [`Role`]; tests answer with a [`Scripted`] model.
+
+mod bound;
+mod builder;
+mod driver;
+mod effect;
+mod error;
+mod event;
+mod flow;
+mod machine;
+mod models;
+mod outcome;
+mod result;
+mod run;
+mod runtime;
+
+pub use bound::Bound;
+pub use builder::Builder;
+pub use error::Error;
+pub use event::Event;
+pub use flow::Flow;
+pub use outcome::Outcome;
+pub use redraft_agents as agents;
+pub use redraft_agents::{
+    Action, Brief, Content, Line, Meaning, Method, Model, Role, Scene, Scripted, Verdict,
+};
+pub use redraft_graph as graph;
+pub use redraft_graph::Budget;
+pub use result::{Judgement, Question, Reason, RunResult, Status, Usage};
+pub use run::{Canceller, Run};
+pub use runtime::Runtime;
+pub use serde_json::json;

@@ -96,6 +96,7 @@ impl Compiler<'_> {
             models: self.models,
             budget,
             budget_location: at.key("budget").key("usd").location(),
+            has_gate: steps.iter().any(crate::Step::is_gate),
             steps,
             result,
             warnings: self.problems,

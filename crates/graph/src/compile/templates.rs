@@ -11,7 +11,7 @@ use super::{Compiler, Site};
 use crate::read::Place;
 use crate::template::uses::Uses;
 use crate::template::{Body, ENGINE, MAIN, Shape, Variables};
-use crate::{Code, Expression, Location, Template, TemplateError, ValueTemplate};
+use crate::{Code, Expression, Location, Template, TemplateError, ValueTemplate, Variable};
 
 impl Compiler<'_> {
     pub(super) fn template(&mut self, source: &str, at: Place<'_>, site: Site<'_>) -> Template {
@@ -152,7 +152,12 @@ impl Compiler<'_> {
                 unknown_callables(uses, is_bound).chain(bad_patterns(uses)).collect();
             for read in &uses.reads {
                 match self.names.resolve(read, site) {
-                    Ok(found) => variables.0.extend(found),
+                    Ok(found) => {
+                        if let ([Variable::Env(name)], false) = (&found[..], read.has_default) {
+                            variables.required_env.insert(name.clone());
+                        }
+                        variables.all.extend(found);
+                    }
                     Err(_) if is_bound(&read.path[0]) => {}
                     Err(misuse) => misuses.push(misuse),
                 }

@@ -22,6 +22,11 @@ pub struct Source {
 }
 
 impl Source {
+    /// A flow file that is yet to be read.
+    pub fn on_disk(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), files: BTreeMap::new() }
+    }
+
     /// A flow held in memory. `path` names it, and is what its own paths are relative to.
     pub fn new(path: impl Into<PathBuf>, text: &str) -> Self {
         let path = path.into();

@@ -51,11 +51,11 @@ impl Template {
         }
     }
 
-    /// The variables that it reads.
-    pub fn variables(&self) -> impl Iterator<Item = &Variable> {
+    /// The environment variables that it reads, but for those given a `default`.
+    pub fn required_env(&self) -> impl Iterator<Item = &str> {
         let variables =
             if let Body::Jinja(_, variables) = &self.0 { Some(variables) } else { None };
-        variables.into_iter().flat_map(|variables| &variables.0)
+        variables.into_iter().flat_map(|variables| &variables.required_env).map(String::as_str)
     }
 }
 

@@ -26,6 +26,8 @@ pub(crate) struct Read {
     pub path: Vec<String>,
     /// The constants that it is compared with.
     pub compared_with: Vec<Value>,
+    /// Whether a `default` filter follows.
+    pub has_default: bool,
 }
 
 impl Uses {
@@ -61,7 +63,7 @@ impl Uses {
 }
 
 fn read(root: &str, before: Option<&minijinja::Value>, mut rest: &[&Instruction<'_>]) -> Read {
-    use Instruction::{Eq, GetAttr, GetItem, In, LoadConst, Ne};
+    use Instruction::{ApplyFilter, Eq, GetAttr, GetItem, In, LoadConst, Ne};
     let mut path = vec![root.to_owned()];
     loop {
         let (field, length) = match rest {
@@ -78,5 +80,6 @@ fn read(root: &str, before: Option<&minijinja::Value>, mut rest: &[&Instruction<
         (_, [LoadConst(values), In, ..]) => json(values).as_array().cloned().unwrap_or_default(),
         _ => Vec::new(),
     };
-    Read { path, compared_with }
+    let has_default = matches!(rest, [LoadConst(_), ApplyFilter("default" | "d", ..), ..]);
+    Read { path, compared_with, has_default }
 }

@@ -88,15 +88,24 @@ impl Variable {
 /// The variables of one template. Only these are fetched, so rendering costs what the template
 /// reads and not what the run holds.
 #[derive(Debug, Default)]
-pub(crate) struct Variables(pub BTreeSet<Variable>);
+pub(crate) struct Variables {
+    pub all: BTreeSet<Variable>,
+    /// The environment variables that have no `default`.
+    pub required_env: BTreeSet<String>,
+}
 
 impl Variables {
     pub(crate) fn read(&self, scope: &dyn Scope) -> minijinja::Value {
         let mut roots: BTreeMap<&str, Value> = BTreeMap::new();
-        for variable in &self.0 {
+        for variable in &self.all {
             let (root, key) = variable.spelling();
             let root = roots.entry(root).or_default();
-            *key.into_iter().fold(root, |root, key| &mut root[key]) = scope.value(variable);
+            match (key, scope.value(variable)) {
+                // Left undefined, so that `default` fills it in.
+                (Some(_), Value::Null) if matches!(variable, Variable::Env(_)) => {}
+                (Some(key), value) => root[key] = value,
+                (None, value) => *root = value,
+            }
         }
         Serde(roots).into()
     }

@@ -1,0 +1,75 @@
+//! Sets up a [`Runtime`].
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use redraft_agents::provider::{Catalog, Env, Provider};
+use redraft_agents::{AnyRole, Model, Role, RoleError, roles};
+
+use crate::models::Models;
+use crate::{Error, Runtime};
+
+/// Sets up a [`Runtime`].
+#[must_use]
+pub struct Builder {
+    roles: IndexMap<String, Result<AnyRole, RoleError>>,
+    providers: Vec<(String, Arc<dyn Provider>)>,
+    env: Env,
+    model_name: Option<String>,
+    model: Option<Arc<dyn Model>>,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        let env: Env = Arc::new(|name| std::env::var(name).ok());
+        Self { roles: IndexMap::new(), providers: Vec::new(), env, model_name: None, model: None }
+            .role("supervisor", roles::Supervisor)
+            .role("writer", roles::Writer)
+            .role("reviewer", roles::Reviewer)
+            .role("finalizer", roles::Finalizer)
+            .role("agent", roles::Assistant)
+    }
+}
+
+impl Builder {
+    /// Adds a role for flows to name, or replaces a built-in one.
+    pub fn role(mut self, name: impl Into<String>, role: impl Role) -> Self {
+        self.roles.insert(name.into(), AnyRole::new(role));
+        self
+    }
+
+    /// Has `model` answer every call, at the prices and caps that the flow gives its own models.
+    pub fn model(self, model: impl Model) -> Self {
+        Self { model: Some(Arc::new(model)), ..self }
+    }
+
+    /// Replaces every model of every flow with `provider/name`. Default: `REDRAFT_MODEL`.
+    pub fn model_name(self, name: impl Into<String>) -> Self {
+        Self { model_name: Some(name.into()), ..self }
+    }
+
+    /// Adds a source of models named `prefix/…`. The one called `local` serves when no key is set.
+    pub fn provider(mut self, prefix: impl Into<String>, provider: impl Provider) -> Self {
+        self.providers.push((prefix.into(), Arc::new(provider)));
+        self
+    }
+
+    /// Reads keys and `env.NAME` through `env`, in place of the process's environment.
+    pub fn env(self, env: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
+        Self { env: Arc::new(env), ..self }
+    }
+
+    /// The runtime.
+    pub fn build(self) -> Result<Runtime, Error> {
+        let roles = self.roles.into_iter().map(|(name, role)| match role {
+            Ok(role) => Ok((name, role)),
+            Err(cause) => Err(Error::Role { name, cause }),
+        });
+        let roles = roles.collect::<Result<_, _>>()?;
+        let mut catalog = Catalog::new(self.env.clone());
+        for (prefix, provider) in self.providers {
+            catalog.register(&prefix, provider);
+        }
+        Ok(Runtime::new(roles, Models::new(catalog, self.env, self.model_name, self.model)?))
+    }
+}

@@ -1,0 +1,126 @@
+//! A call to a model.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use redraft_agents::{Delta, ProseStream, Reply, Request};
+use serde::{Deserialize, Serialize};
+
+use super::{Performed, Stage, Watcher};
+use crate::Event;
+use crate::machine::{Reservation, Spend, millis};
+
+pub(crate) struct Call {
+    pub seat: usize,
+    pub request: Request,
+    /// How many calls the step has made in this run, with this one.
+    pub number: u32,
+    /// Whether the answer is prose, which is worth watching as it comes.
+    pub is_prose: bool,
+    pub reservation: Reservation,
+}
+
+/// A reply, and what it cost at the prices of the day.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Receipt {
+    pub model: Arc<str>,
+    pub reply: Reply,
+    pub usd: Option<f64>,
+    /// What budgets are charged: the call's usage, or its reservation if that is unknown.
+    pub charge: Spend,
+    /// Whether the budget had lowered the cap on the answer.
+    pub squeezed: bool,
+    /// The flow's cap on a prompt, if the provider counted more than that.
+    pub input_over: Option<u32>,
+}
+
+impl Call {
+    pub(super) async fn perform(self, stage: &Stage) -> Performed {
+        let Some(seated) = stage.models.get(self.seat) else {
+            return Performed::failed("it has no model");
+        };
+        let reply = if stage.watcher.is_watching() {
+            let narrator =
+                Narrator { call: &self, watcher: &stage.watcher, prose: Mutex::default() };
+            let reply =
+                seated.model.reply(&self.request, Some(&|delta| narrator.relay(delta))).await;
+            reply.inspect(|reply| narrator.conclude(reply))
+        } else {
+            seated.model.reply(&self.request, None).await
+        };
+        match reply {
+            Ok(reply) => {
+                let terms = &seated.terms;
+                let usd =
+                    reply.tokens.zip(terms.facts.price).map(|(tokens, price)| price.of(tokens));
+                let charge = reply.tokens.map_or(self.reservation.spend, |tokens| Spend {
+                    calls: 1,
+                    tokens: tokens.input.saturating_add(tokens.output),
+                    usd: usd.unwrap_or(0.0),
+                });
+                let input_over = terms
+                    .max_input_tokens
+                    .filter(|&cap| reply.tokens.is_some_and(|tokens| tokens.input > cap.into()));
+                Performed::Replied(Receipt {
+                    model: terms.name.clone(),
+                    reply,
+                    usd,
+                    charge,
+                    squeezed: self.reservation.squeezed,
+                    input_over,
+                })
+            }
+            Err(error) => Performed::Failed { message: error.message, kind: Some(error.kind) },
+        }
+    }
+}
+
+/// Turns what a model streams into events.
+struct Narrator<'a> {
+    call: &'a Call,
+    watcher: &'a Watcher,
+    prose: Mutex<ProseStream>,
+}
+
+impl Narrator<'_> {
+    fn relay(&self, delta: Delta<'_>) {
+        let mut prose = self.prose.lock().unwrap_or_else(PoisonError::into_inner);
+        let step = &self.call.request.step;
+        match delta {
+            Delta::Text(piece) if self.call.is_prose => self.say(prose.push(piece)),
+            Delta::Text(_) => {}
+            Delta::Restart { cause, wait } => {
+                *prose = ProseStream::default();
+                self.watcher.note_restart(step);
+                self.watcher.send(|| Event::Retrying {
+                    step: step.clone(),
+                    cause: cause.to_owned(),
+                    wait_millis: millis(wait),
+                });
+            }
+        }
+    }
+
+    /// Makes the last attempt's pieces join to the answer, even for a model that does not stream.
+    fn conclude(&self, reply: &Reply) {
+        if self.call.is_prose {
+            let rest =
+                self.prose.lock().unwrap_or_else(PoisonError::into_inner).finish(&reply.text);
+            self.say(&rest.unwrap_or_else(|answer| {
+                self.watcher.note_restart(&self.call.request.step);
+                answer
+            }));
+        }
+    }
+
+    fn say(&self, text: &str) {
+        let step = &self.call.request.step;
+        if !text.is_empty() {
+            let attempt = self.call.number + self.watcher.restarts(step);
+            self.watcher.send(|| Event::Delta {
+                step: step.clone(),
+                attempt,
+                text: text.to_owned(),
+            });
+        }
+    }
+}

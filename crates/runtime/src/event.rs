@@ -1,0 +1,117 @@
+//! The one event type that every view of a run reads.
+
+use std::sync::Arc;
+
+use redraft_agents::Content;
+use redraft_graph::Turn;
+use serde::{Deserialize, Serialize};
+
+use crate::{Judgement, Reason, RunResult, Usage};
+
+/// Something that happened in a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// The run began.
+    RunStarted {
+        /// Its id.
+        id: Arc<str>,
+        /// The flow's name.
+        flow: Arc<str>,
+    },
+    /// A step began.
+    StepStarted {
+        /// The step.
+        step: Arc<str>,
+        /// Which visit to it this is, from 1.
+        visit: u32,
+        /// Its role, if it has one.
+        role: Option<Arc<str>>,
+        /// Its model, if it calls one.
+        model: Option<Arc<str>>,
+    },
+    /// The next piece of a prose answer. The pieces of a step's last attempt join to its output.
+    Delta {
+        /// The step.
+        step: Arc<str>,
+        /// Which of the step's answers this is, from 1. Every visit, repair and transport retry
+        /// begins a new one.
+        attempt: u32,
+        /// The piece.
+        text: String,
+    },
+    /// A call broke on the way, and will be made again.
+    Retrying {
+        /// The step.
+        step: Arc<str>,
+        /// What broke it.
+        cause: String,
+        /// The pause before the next try.
+        wait_millis: u64,
+    },
+    /// A model replied.
+    CallFinished {
+        /// The step.
+        step: Arc<str>,
+        /// The model.
+        model: Arc<str>,
+        /// What this call took.
+        usage: Usage,
+        /// How long it took.
+        millis: u64,
+        /// Why the reply cannot be used, if it cannot.
+        fault: Option<String>,
+    },
+    /// The draft changed.
+    Drafted {
+        /// The step that wrote it.
+        step: Arc<str>,
+        /// Counts the run's distinct drafts, from 1. A repeated draft keeps its number.
+        number: usize,
+        /// The draft.
+        draft: Content,
+    },
+    /// A gate gave a verdict.
+    Judged {
+        /// The verdict.
+        #[serde(flatten)]
+        judgement: Judgement,
+        /// Whether it is an earlier rejection of the same bytes, repeated without a call.
+        repeated: bool,
+    },
+    /// A step finished.
+    StepFinished {
+        /// The step.
+        step: Arc<str>,
+        /// Its output, if it has one.
+        output: Option<Content>,
+        /// How long it took.
+        millis: u64,
+    },
+    /// The run left a step.
+    Routed {
+        /// The step.
+        from: Arc<str>,
+        /// The next step, or `end`.
+        to: Arc<str>,
+        /// The decision that chose the edge, if one did.
+        route: Option<Arc<str>>,
+        /// How much of the edge is used, if it is bounded.
+        turn: Option<Turn>,
+        /// Why the edge could not be taken, in which case `to` is its `exhausted`.
+        spent: Option<Reason>,
+    },
+    /// A loop ran out, and the draft went back to a better one.
+    Restored {
+        /// The step whose edge ran out.
+        step: Arc<str>,
+        /// The number of that draft.
+        number: usize,
+    },
+    /// The run stopped. Nothing follows.
+    RunStopped {
+        /// Where it stands.
+        result: Box<RunResult>,
+    },
+}

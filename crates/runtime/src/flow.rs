@@ -1,0 +1,172 @@
+//! A flow with its roles cast and its models chosen.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use redraft_agents::{Agent, AnyRole, Casting, Context, ModelError, ModelErrorKind};
+use redraft_graph::{self as graph, Budget, Code, Diagnostic, Problems, RoleStep, Routing, Step};
+use tokio::sync::OnceCell;
+
+use crate::Bound;
+use crate::machine::sha256;
+use crate::models::{Models, Seat, Seated};
+
+/// A loaded flow, ready to run any number of times at once. Cloning it shares it.
+#[derive(Clone)]
+pub struct Flow(pub(crate) Arc<Plan>);
+
+/// Everything about a flow that is the same for each run.
+pub(crate) struct Plan {
+    pub graph: Arc<graph::Flow>,
+    /// By the step's serial number.
+    parts: Vec<Option<Part>>,
+    seats: Vec<Seat>,
+    seated: OnceCell<Arc<[Seated]>>,
+    /// Whether any step reads the transcript. If none does, it is not kept.
+    pub keeps_transcript: bool,
+}
+
+/// What was prepared for one role step.
+pub(crate) struct Part {
+    pub agent: Arc<Agent>,
+    /// Its model's place among the seats.
+    pub seat: Option<usize>,
+    pub rules_sha256: Option<Arc<str>>,
+}
+
+impl Flow {
+    /// The steps, inputs and warnings of the flow.
+    pub fn graph(&self) -> &graph::Flow {
+        &self.0.graph
+    }
+
+    /// The most that a run can take.
+    pub fn bound(&self) -> Bound {
+        Bound::of(&self.0)
+    }
+
+    /// A line that says which models were chosen, if neither the flow nor the user chose them.
+    pub fn model_notice(&self) -> Option<&str> {
+        self.0.seats.iter().find_map(|seat| seat.notice.as_deref())
+    }
+}
+
+impl std::fmt::Debug for Flow {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Flow").field(self.0.graph.name()).finish()
+    }
+}
+
+impl Plan {
+    pub(crate) fn new(
+        graph: graph::Flow,
+        roles: &IndexMap<String, AnyRole>,
+        models: &Models,
+    ) -> Result<Self, Problems> {
+        let mut problems = graph.warnings().clone();
+        let mut seats: IndexMap<&str, Option<Seat>> = IndexMap::new();
+        let mut parts = Vec::new();
+        for step in graph.steps() {
+            let part = step.role().and_then(|spec| {
+                let seat = spec.model.as_deref().map(|key| {
+                    let entry = seats.entry(key);
+                    let index = entry.index();
+                    entry.or_insert_with(|| {
+                        models
+                            .seat(key, graph.model(key))
+                            .map_err(|problem| problems.push(*problem))
+                            .ok()
+                    });
+                    index
+                });
+                let agent = Agent::new(roles.get(&*spec.role)?.clone(), casting(step, spec))
+                    .map_err(|error| {
+                        problems.push(Diagnostic::new(
+                            Code::InvalidValue,
+                            step.location.clone(),
+                            error.to_string(),
+                            "mend the step's `output`",
+                        ));
+                    });
+                let rules_sha256 = (!spec.rules.is_empty())
+                    .then(|| sha256(&serde_json::json!(spec.rules).to_string()));
+                Some(Part { agent: Arc::new(agent.ok()?), seat, rules_sha256 })
+            });
+            parts.push(part);
+        }
+        let seats: Vec<Seat> = seats.into_values().flatten().collect();
+        if let Err(error) = check_prices(&seats, graph.budget()) {
+            let hint = "give it one under `models`: `price: { input: 2.5, output: 10 }`, in dollars per million tokens";
+            problems.push(Diagnostic::new(
+                Code::UnknownPrice,
+                graph.budget_location().clone(),
+                error.message,
+                hint,
+            ));
+        }
+        if problems.has_errors() {
+            return Err(problems);
+        }
+        let keeps_transcript = graph
+            .steps()
+            .iter()
+            .filter_map(Step::role)
+            .any(|role| role.context == Some(graph::Context::Transcript));
+        Ok(Self { graph: Arc::new(graph), parts, seats, seated: OnceCell::new(), keeps_transcript })
+    }
+
+    pub(crate) fn part(&self, step: &Step) -> Option<&Part> {
+        self.parts.get(step.id.index())?.as_ref()
+    }
+
+    pub(crate) fn seat(&self, step: &Step) -> Option<&Seat> {
+        self.seats.get(self.part(step)?.seat?)
+    }
+
+    /// Opens every model, so that a missing key is found before the first call.
+    pub(crate) async fn open(
+        &self,
+        models: &Models,
+        budget: Budget,
+    ) -> Result<Arc<[Seated]>, ModelError> {
+        check_prices(&self.seats, budget)?;
+        let seated = self.seated.get_or_try_init(|| async {
+            let mut seated = Vec::new();
+            for seat in &self.seats {
+                seated.push(models.open(seat).await?);
+            }
+            Ok::<_, ModelError>(seated.into())
+        });
+        seated.await.cloned()
+    }
+}
+
+fn check_prices(seats: &[Seat], budget: Budget) -> Result<(), ModelError> {
+    match seats.iter().find(|seat| budget.usd.is_some() && seat.terms.facts.price.is_none()) {
+        Some(seat) => {
+            let message = format!(
+                "a `usd` budget cannot be kept, because the price of {} is not known",
+                seat.terms.name
+            );
+            Err(ModelError::new(ModelErrorKind::Setup, message))
+        }
+        None => Ok(()),
+    }
+}
+
+fn casting(step: &Step, spec: &RoleStep) -> Casting {
+    let routes = if let Routing::Routes(routes) = &step.routing { Some(routes) } else { None };
+    Casting {
+        output: spec.output.clone(),
+        context: spec.context.map(|context| match context {
+            graph::Context::Transcript => Context::Transcript,
+            graph::Context::None => Context::None,
+        }),
+        rules: spec.rules.clone().into_iter().collect(),
+        routed: routes.is_some(),
+        offers_alert: routes.is_some_and(|routes| routes.contains_key("alert")),
+        max_tokens: spec.max_tokens,
+        temperature: spec.temperature,
+        reasoning_effort: spec.reasoning_effort.clone(),
+    }
+}

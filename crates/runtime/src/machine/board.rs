@@ -1,0 +1,189 @@
+//! The drafts of a run, and what each gate has said of each.
+//!
+//! Verdicts hang on a draft's bytes, not on a step or a round. That is what `approved` rests on.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use redraft_agents::{Action, Content, Note};
+use sha2::{Digest, Sha256};
+
+use crate::Judgement;
+
+pub(crate) fn sha256(text: &str) -> Arc<str> {
+    hex::encode(Sha256::digest(text)).into()
+}
+
+/// A draft's number. 0 stands for the time before the first, in which gates can run too.
+pub(super) type Number = usize;
+
+#[derive(Clone)]
+pub(super) struct Board {
+    /// By SHA-256. The maps here are only read in the order of insertion.
+    drafts: IndexMap<Option<Arc<str>>, Draft>,
+    current: Number,
+    /// Each gate's latest verdict.
+    latest: IndexMap<Arc<str>, Judgement>,
+    /// Every gate that has run.
+    gates: BTreeSet<Arc<str>>,
+    /// Counts writes, repeats included.
+    writes: usize,
+    /// A writer repeated itself, and there has been no new draft or pass since.
+    pub stalled: bool,
+}
+
+#[derive(Clone, Default)]
+struct Draft {
+    content: Option<Content>,
+    written: usize,
+    marks: IndexMap<Arc<str>, Mark>,
+}
+
+/// One gate's word on one draft.
+#[derive(Clone)]
+pub(super) struct Mark {
+    pub judgement: Judgement,
+    /// The step's output, for when the verdict is repeated.
+    pub output: Content,
+    /// Whether the gate routes, rather than advises.
+    pub binding: bool,
+}
+
+impl Default for Board {
+    fn default() -> Self {
+        let drafts = IndexMap::from([(None, Draft::default())]);
+        Self {
+            drafts,
+            current: 0,
+            latest: IndexMap::new(),
+            gates: BTreeSet::new(),
+            writes: 0,
+            stalled: false,
+        }
+    }
+}
+
+impl Board {
+    pub(super) fn draft(&self) -> Option<&Content> {
+        self.drafts[self.current].content.as_ref()
+    }
+
+    pub(super) fn number(&self) -> Number {
+        self.current
+    }
+
+    pub(super) fn draft_sha256(&self) -> Option<Arc<str>> {
+        self.drafts.get_index(self.current)?.0.clone()
+    }
+
+    /// Makes `content` the draft. Only a step that `can_stall` is expected to write something new.
+    pub(super) fn write(&mut self, content: Content, can_stall: bool) {
+        let known = self.drafts.len();
+        let entry = self.drafts.entry(Some(sha256(content.text())));
+        (self.current, self.writes) = (entry.index(), self.writes + 1);
+        let draft = entry.or_default();
+        (draft.content, draft.written) = (Some(content), self.writes);
+        self.stalled = self.current < known && (can_stall || self.stalled) && !self.has_passed();
+    }
+
+    pub(super) fn judge(&mut self, mark: Mark) {
+        let gate = mark.judgement.step.clone();
+        self.gates.insert(gate.clone());
+        self.latest.insert(gate.clone(), mark.judgement.clone());
+        self.drafts[self.current].marks.insert(gate, mark);
+        self.stalled &= !self.has_passed();
+    }
+
+    /// The gate's rejection of these very bytes, if it has given one.
+    pub(super) fn rejection_by(&self, gate: &str) -> Option<&Mark> {
+        self.draft()?;
+        self.drafts[self.current]
+            .marks
+            .get(gate)
+            .filter(|mark| mark.judgement.action != Action::Proceed)
+    }
+
+    /// The worst action that any gate has given the draft.
+    pub(super) fn verdict(&self) -> Option<Action> {
+        self.drafts[self.current].marks.values().map(|mark| mark.judgement.action).max()
+    }
+
+    /// Whether a routing gate has rejected the draft.
+    pub(super) fn is_rejected(&self) -> bool {
+        let mut marks = self.drafts[self.current].marks.values();
+        self.draft().is_some()
+            && marks.any(|mark| mark.binding && mark.judgement.action != Action::Proceed)
+    }
+
+    /// Whether some gate has run, and every one that has said `proceed` to the draft.
+    pub(super) fn has_passed(&self) -> bool {
+        self.passes_all(&self.drafts[self.current])
+    }
+
+    fn passes_all(&self, draft: &Draft) -> bool {
+        draft.content.is_some() && !self.gates.is_empty() && draft.passes() == self.gates.len()
+    }
+
+    pub(super) fn latest(&self) -> impl Iterator<Item = &Judgement> {
+        self.latest.values()
+    }
+
+    pub(super) fn latest_of(&self, gate: &str) -> Option<&Judgement> {
+        self.latest.get(gate)
+    }
+
+    /// Each gate's latest verdict, except a `proceed` given to an earlier draft.
+    pub(super) fn open_feedback(&self) -> Vec<Note> {
+        let draft = self.draft_sha256();
+        let notes = self.latest().map(|judgement| Note {
+            gate: judgement.step.clone(),
+            action: judgement.action,
+            failed: judgement.failed.clone(),
+            feedback: judgement.feedback.clone(),
+            current: judgement.draft_sha256 == draft,
+        });
+        notes.filter(|note| note.current || note.action != Action::Proceed).collect()
+    }
+
+    /// Goes back to the best draft that was judged: the most gates passed, then the highest mean
+    /// score, then the latest. An unjudged draft yields only to one that passed every gate.
+    /// Returns whether the draft changed.
+    pub(super) fn restore_best(&mut self) -> bool {
+        let is_unjudged = self.drafts[self.current].marks.is_empty();
+        let judged =
+            self.drafts.values().enumerate().skip(1).filter(|(_, draft)| !draft.marks.is_empty());
+        let best = judged.filter(|(_, draft)| !is_unjudged || self.passes_all(draft)).max_by(
+            |(_, a), (_, b)| {
+                (a.passes().cmp(&b.passes()))
+                    .then(a.mean_score().total_cmp(&b.mean_score()))
+                    .then(a.written.cmp(&b.written))
+            },
+        );
+        best.map(|(number, _)| number).is_some_and(|number| self.restore(number))
+    }
+
+    /// Goes back to a draft, with its verdicts. Returns whether the draft changed.
+    pub(super) fn restore(&mut self, number: Number) -> bool {
+        let changed = std::mem::replace(&mut self.current, number) != number;
+        if changed {
+            let marks = self.drafts[number].marks.iter();
+            self.latest =
+                marks.map(|(gate, mark)| (gate.clone(), mark.judgement.clone())).collect();
+        }
+        changed
+    }
+}
+
+impl Draft {
+    fn passes(&self) -> usize {
+        self.marks.values().filter(|mark| mark.judgement.action == Action::Proceed).count()
+    }
+
+    fn mean_score(&self) -> f64 {
+        let scores = self.marks.values().filter_map(|mark| mark.judgement.score);
+        let (sum, count) =
+            scores.fold((0.0, 0.0), |(sum, count), score| (sum + f64::from(score), count + 1.0));
+        sum / f64::max(count, 1.0)
+    }
+}

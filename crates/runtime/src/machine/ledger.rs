@@ -1,0 +1,166 @@
+//! What a run has spent, and whether its budget has room for one more call.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use redraft_agents::Request;
+use redraft_graph::Budget;
+use serde::{Deserialize, Serialize};
+
+use super::TaskId;
+use crate::Usage;
+use crate::models::Terms;
+
+/// The cap on an answer, where a budget needs one and neither the flow nor the price table has it.
+const ASSUMED_CAP: u32 = 8_192;
+/// Calls that start together split what is left, unless that leaves each less than this.
+const LEAST_SHARE: u32 = 1_024;
+/// What a chat template may add to each message, and to the request.
+const TOKENS_PER_MESSAGE: usize = 24;
+
+/// An amount of each thing that a budget limits per call.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Spend {
+    pub calls: u64,
+    pub tokens: u64,
+    pub usd: f64,
+}
+
+impl std::ops::Add for Spend {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            calls: self.calls + other.calls,
+            tokens: self.tokens.saturating_add(other.tokens),
+            usd: self.usd + other.usd,
+        }
+    }
+}
+
+/// The most that one call can take.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reservation {
+    pub spend: Spend,
+    /// Whether the cap on its answer was lowered to fit.
+    pub squeezed: bool,
+}
+
+pub(super) enum Admission {
+    Granted(Reservation),
+    /// Calls in flight may hand back enough.
+    Later,
+    Refused,
+}
+
+pub(super) struct Ledger {
+    pub budget: Budget,
+    pub usage: Usage,
+    /// The run's working clock, which stands still while it waits.
+    pub time: Duration,
+    /// Set once something did not fit. Nothing new starts after that.
+    pub is_spent: bool,
+    charged: Spend,
+    reserved: BTreeMap<TaskId, Spend>,
+}
+
+impl Ledger {
+    pub(super) fn new(budget: Budget) -> Self {
+        Self {
+            budget,
+            usage: Usage::default(),
+            time: Duration::ZERO,
+            is_spent: false,
+            charged: Spend::default(),
+            reserved: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn time_left(&self) -> Option<Duration> {
+        self.budget.time.map(|limit| limit.saturating_sub(self.time))
+    }
+
+    /// Reserves the call's worst case, lowering its cap to what is left. `rivals` counts the calls
+    /// that want to start now, this one included.
+    pub(super) fn admit(
+        &mut self,
+        task: TaskId,
+        request: &mut Request,
+        terms: &Terms,
+        rivals: usize,
+    ) -> Admission {
+        let (input, price) = (most_input_tokens(request), terms.facts.price.unwrap_or_default());
+        let known_cap = request.max_tokens.or(terms.facts.max_output_tokens);
+        let full_cap = known_cap.unwrap_or(ASSUMED_CAP);
+        let is_limited = self.budget.tokens.is_some() || self.budget.usd.is_some();
+        let is_counted = is_limited || self.budget.calls.is_some();
+        let taken = self.reserved.values().fold(self.charged, |sum, &spend| sum + spend);
+
+        let room = |shares: usize| self.room_for_output(taken, shares, input, terms).min(full_cap);
+        let cap = match room(rivals) {
+            _ if self.budget.calls.is_some_and(|limit| taken.calls >= limit) => 0,
+            share if share >= LEAST_SHARE.min(full_cap) => share,
+            _ if self.reserved.is_empty() => room(1),
+            _ => 0,
+        };
+        if cap == 0 {
+            return if self.reserved.is_empty() { Admission::Refused } else { Admission::Later };
+        }
+        if cap < full_cap || (is_limited && known_cap.is_none()) {
+            request.max_tokens = Some(cap);
+        }
+        let spend = Spend {
+            calls: 1,
+            tokens: input + u64::from(cap),
+            usd: price.at_most(input, cap.into()),
+        };
+        if is_counted {
+            self.reserved.insert(task, spend);
+        }
+        Admission::Granted(Reservation { spend, squeezed: cap < full_cap })
+    }
+
+    /// The longest answer that fits in one of `shares` equal parts of what is left.
+    #[expect(
+        clippy::cast_possible_truncation,
+        clippy::cast_sign_loss,
+        clippy::cast_precision_loss,
+        reason = "the casts saturate and round down"
+    )]
+    fn room_for_output(&self, taken: Spend, shares: usize, input: u64, terms: &Terms) -> u32 {
+        let by_tokens = self.budget.tokens.map(|limit| {
+            (limit.saturating_sub(taken.tokens) / shares as u64).saturating_sub(input)
+        });
+        let by_dollars = self.budget.usd.zip(terms.facts.price).map(|(limit, price)| {
+            let left = (limit - taken.usd) / shares as f64 - price.at_most(input, 0);
+            match price.at_most(0, 1) {
+                _ if left < 0.0 => 0,
+                0.0 => u64::MAX,
+                each => (left / each) as u64,
+            }
+        });
+        by_tokens
+            .into_iter()
+            .chain(by_dollars)
+            .min()
+            .map_or(u32::MAX, |room| room.try_into().unwrap_or(u32::MAX))
+    }
+
+    pub(super) fn release(&mut self, task: TaskId) {
+        self.reserved.remove(&task);
+    }
+
+    pub(super) fn charge(&mut self, spend: Spend, usage: Usage) {
+        self.charged = self.charged + spend;
+        self.usage += usage;
+    }
+}
+
+/// No tokenizer makes more than one token of a byte, so this holds for every model.
+fn most_input_tokens(request: &Request) -> u64 {
+    let messages: usize =
+        request.messages.iter().map(|message| message.content.len() + TOKENS_PER_MESSAGE).sum();
+    // A provider may add the schema to the prompt.
+    let schema = request.schema.as_ref().map_or(0, |schema| schema.strict.to_string().len());
+    (messages + schema + TOKENS_PER_MESSAGE) as u64
+}

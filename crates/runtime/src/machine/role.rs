@@ -1,0 +1,195 @@
+//! A role step: setting its scene, asking, and repairing the reply.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use redraft_agents::{Agent, Fault, Repair, Route, Scene};
+use redraft_graph::{Context, Meaning, RoleStep, Routing, Step, Target, TemplateError};
+use serde_json::Value;
+
+use super::frame::{FrameId, Product};
+use super::ledger::Admission;
+use super::task::{Job, Progress, TaskId};
+use super::visit::Start;
+use super::{Machine, millis};
+use crate::effect::{Answering, Call, Performed, Receipt, Work};
+use crate::{Event, Usage};
+
+/// One call, and two repairs.
+pub(crate) const MOST_CALLS_PER_STEP: u32 = 3;
+
+/// Ordinary text has about this many bytes to a token.
+const BYTES_PER_TOKEN: usize = 4;
+
+/// One visit's exchange with a role.
+pub(super) struct Consultation {
+    agent: Arc<Agent>,
+    seat: Option<usize>,
+    scene: Scene,
+    calls: u32,
+    /// Only the last bad reply goes back, so a second repair is no larger than the first.
+    repair: Option<Repair>,
+}
+
+impl Machine {
+    pub(super) fn start_role(
+        &self,
+        id: FrameId,
+        step: &Step,
+        spec: &RoleStep,
+    ) -> Result<Start, TemplateError> {
+        let Some(part) = self.plan.part(step) else { return Ok(Start::Done(Product::Nothing)) };
+        if let Some(mark) = self[id].board.rejection_by(&step.name).filter(|_| part.seat.is_some())
+        {
+            return Ok(Start::Done(Product::Repeated(mark.judgement.clone(), mark.output.clone())));
+        }
+        let scene = self.scene(id, step, spec)?;
+        if step.meaning == Meaning::Choice
+            && matches!(step.routing, Routing::Routes(_))
+            && scene.routes.is_empty()
+        {
+            return Ok(Start::NoRoute);
+        }
+        let consultation = Consultation {
+            agent: part.agent.clone(),
+            seat: part.seat,
+            scene,
+            calls: 0,
+            repair: None,
+        };
+        Ok(Start::Task(Job::Role(Box::new(consultation))))
+    }
+
+    fn scene(&self, id: FrameId, step: &Step, spec: &RoleStep) -> Result<Scene, TemplateError> {
+        let (frame, scope) = (&self[id], self.scope(id, None));
+        let mut scene = Scene::default();
+        scene.step = step.name.clone();
+        scene.system = spec.system.as_ref().map(|system| system.render(&scope)).transpose()?;
+        scene.prompt = spec.prompt.as_ref().map(|prompt| prompt.render(&scope)).transpose()?;
+        scene.with =
+            spec.with.as_ref().map(|with| with.render(&scope)).transpose()?.unwrap_or_default();
+        scene.inputs = frame.inputs.clone();
+        scene.answers.clone_from(&frame.answers);
+        scene.draft = frame.board.draft().cloned();
+        scene.feedback = frame.board.open_feedback();
+        scene.instructions.clone_from(&frame.instructions);
+        scene.recent = frame.recent.iter().cloned().collect();
+        scene.gated = frame.flow.has_gate();
+        if spec.context == Some(Context::Transcript) {
+            scene.transcript.clone_from(&self.transcript);
+            scene.draft_is_unsaid = scene.draft != frame.last_said_draft;
+        }
+        for (name, edge) in step.routing.edges().filter(|_| step.meaning == Meaning::Choice) {
+            if let Some(name) = name
+                && edge.is_open(&scope)?
+            {
+                scene
+                    .routes
+                    .push(Route { name: name.clone(), description: self.describe(id, edge.to) });
+            }
+        }
+        Ok(scene)
+    }
+
+    fn describe(&self, id: FrameId, target: Target) -> Option<Arc<str>> {
+        let Target::Step(step) = target else { return Some("ends the run".into()) };
+        let step = self[id].flow.step(step);
+        step.description.clone().or_else(|| self.plan.part(step)?.agent.role().description.clone())
+    }
+
+    /// The next piece of work for a consultation, or `None` while the budget is tied up.
+    pub(super) fn consult(
+        &mut self,
+        task: TaskId,
+        consultation: &Consultation,
+        rivals: usize,
+    ) -> Option<Work> {
+        let Consultation { agent, seat, scene, repair, .. } = consultation;
+        let (Some(seat), Some(mut request)) = (*seat, agent.request(scene, repair.as_ref())) else {
+            return Some(Work::Rust(Box::new(Answering {
+                agent: agent.clone(),
+                scene: scene.clone(),
+            })));
+        };
+        let terms = &self.terms[seat];
+        let estimate = request.messages.iter().map(|message| message.content.len()).sum::<usize>()
+            / BYTES_PER_TOKEN;
+        if let Some(cap) = terms.max_input_tokens.filter(|&cap| estimate > cap as usize) {
+            return Some(Work::Refused(Performed::failed(too_long(cap))));
+        }
+        request.max_tokens = request.max_tokens.or(terms.max_tokens);
+        match self.ledger.admit(task, &mut request, terms, rivals) {
+            Admission::Granted(reservation) => {
+                let number = self.calls.get(&scene.step).map_or(1, |calls| calls + 1);
+                Some(Work::Call(Call {
+                    seat,
+                    request,
+                    number,
+                    is_prose: agent.writes_prose(),
+                    reservation,
+                }))
+            }
+            Admission::Later => None,
+            Admission::Refused => Some(Work::Refused(Performed::OverBudget)),
+        }
+    }
+
+    /// Takes a model's reply.
+    pub(super) fn hear(
+        &mut self,
+        consultation: &mut Consultation,
+        receipt: Receipt,
+        issued: Duration,
+    ) -> Progress {
+        let Receipt { model, reply, usd, charge, squeezed, input_over } = receipt;
+        let step = &consultation.scene.step;
+        let usage = Usage {
+            calls: 1,
+            input_tokens: reply.tokens.map(|tokens| tokens.input),
+            output_tokens: reply.tokens.map(|tokens| tokens.output),
+            cached_tokens: reply.tokens.and_then(|tokens| tokens.cached),
+            usd,
+        };
+        self.ledger.charge(charge, usage);
+        *self.calls.entry(step.clone()).or_default() += 1;
+        consultation.calls += 1;
+
+        let answer = consultation.agent.read(&reply, &consultation.scene.routes);
+        let fault = match &answer {
+            Err(Fault::CutOff) if squeezed => {
+                Some("the reply was cut off where the budget ran out".to_owned())
+            }
+            _ => answer.as_ref().err().map(Fault::to_string),
+        };
+        let millis = millis(self.ledger.time.saturating_sub(issued));
+        self.events.push(Event::CallFinished { step: step.clone(), model, usage, millis, fault });
+        match answer {
+            _ if let Some(cap) = input_over => Progress::Failed(too_long(cap)),
+            Ok(output) => Progress::Done(Product::Output(output)),
+            Err(Fault::CutOff) if squeezed => Progress::OverBudget,
+            Err(Fault::Invalid(fault)) if consultation.calls < MOST_CALLS_PER_STEP => {
+                consultation.repair = Some(Repair { reply: reply.text, fault });
+                Progress::Again
+            }
+            Err(Fault::Invalid(fault)) => Progress::Failed(format!(
+                "no usable reply in {MOST_CALLS_PER_STEP} calls; in the last, {fault}"
+            )),
+            Err(fault) => Progress::Failed(fault.to_string()),
+        }
+    }
+}
+
+impl Consultation {
+    /// Takes an answer given in Rust, which gets no repair.
+    pub(super) fn accept(&self, answer: Value) -> Progress {
+        self.agent
+            .accept(answer, &self.scene.routes)
+            .map_or_else(Progress::Failed, |output| Progress::Done(Product::Output(output)))
+    }
+}
+
+fn too_long(cap: u32) -> String {
+    format!(
+        "its prompt is over the model's `max_input_tokens` of {cap}; raise that, or show the step less"
+    )
+}

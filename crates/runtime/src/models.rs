@@ -1,0 +1,222 @@
+//! Decides which model stands behind each name in a flow, and opens each one once.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use redraft_agents::provider::{Catalog, Env, Facts, Opened, Price, Provider, Settings};
+use redraft_agents::{Model, ModelError, ModelErrorKind};
+use redraft_graph::{Code, Diagnostic, ModelEntry, Template, Variable, did_you_mean};
+use serde_json::Value;
+use tokio::sync::OnceCell;
+
+const LOCAL: &str = "local/default";
+
+type Opening = Arc<OnceCell<Opened>>;
+/// A message and a hint.
+type Complaint = (String, String);
+
+pub(crate) struct Models {
+    catalog: Catalog,
+    env: Env,
+    /// Replaces every model of a flow.
+    forced: Option<String>,
+    /// Answers for every model of a flow.
+    stand_in: Option<Arc<dyn Model>>,
+    /// Flows share a model, and with it its connections, its rate limit or its weights.
+    opened: Mutex<BTreeMap<(String, Settings), Opening>>,
+}
+
+/// A model that a flow will call. Choosing it takes no key and no network, so `check` can.
+pub(crate) struct Seat {
+    pub terms: Terms,
+    /// What to tell the user, where neither they nor the flow chose it.
+    pub notice: Option<String>,
+    /// An error here is for a run to report: the flow itself is sound.
+    source: Result<(Arc<dyn Provider>, Settings), ModelError>,
+}
+
+/// What a call to a model may take and will cost.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Terms {
+    /// `provider/name`.
+    pub name: Arc<str>,
+    /// The flow's price, or else what is known of the model.
+    pub facts: Facts,
+    /// The flow's cap on an answer.
+    pub max_tokens: Option<u32>,
+    /// The flow's cap on a prompt.
+    pub max_input_tokens: Option<u32>,
+}
+
+/// A model that is ready for calls.
+#[derive(Clone)]
+pub(crate) struct Seated {
+    pub terms: Terms,
+    pub model: Arc<dyn Model>,
+}
+
+fn setup_error(message: String) -> ModelError {
+    ModelError::new(ModelErrorKind::Setup, message)
+}
+
+impl Models {
+    pub(crate) fn new(
+        catalog: Catalog,
+        env: Env,
+        forced: Option<String>,
+        stand_in: Option<Arc<dyn Model>>,
+    ) -> Result<Self, ModelError> {
+        let forced = forced
+            .or_else(|| env("REDRAFT_MODEL").filter(|name| !name.is_empty() && stand_in.is_none()));
+        let models = Self { catalog, env, forced, stand_in, opened: Mutex::default() };
+        if let Some(Err((message, hint))) =
+            models.forced.as_deref().map(|name| models.provider(name))
+        {
+            return Err(setup_error(format!("{message}; {hint}")));
+        }
+        Ok(models)
+    }
+
+    /// The seat for a step's `model`, which is `entry` unless the flow leaves it open.
+    pub(crate) fn seat(
+        &self,
+        key: &str,
+        entry: Option<&ModelEntry>,
+    ) -> Result<Seat, Box<Diagnostic>> {
+        let Some(entry) = entry else {
+            let (name, notice) =
+                self.forced.clone().map_or_else(|| self.unnamed(key), |name| (name, None));
+            return Ok(Seat { notice, ..self.plain_seat(&name, Ok(Settings::default())) });
+        };
+        let name = self.render(&entry.model);
+        if let (Ok(name), None) = (&name, &self.stand_in)
+            && name != LOCAL
+            && let Err((message, hint)) = self.provider(name)
+        {
+            return Err(Box::new(Diagnostic::new(
+                Code::UnknownModel,
+                entry.location.clone(),
+                message,
+                hint,
+            )));
+        }
+        let mut seat = match (&self.forced, name) {
+            // The flow's address, key and price belong to the model that it named.
+            (Some(forced), name) if name.as_ref() != Ok(forced) => {
+                self.plain_seat(forced, Ok(Settings::default()))
+            }
+            (_, Err(missing)) => {
+                Seat { source: Err(missing), ..self.plain_seat(key, Ok(Settings::default())) }
+            }
+            (_, Ok(name)) => {
+                let mut seat = self.plain_seat(&name, self.settings(entry));
+                let price = entry.price.map(|price| Price {
+                    input: price.input,
+                    output: price.output,
+                    ..Price::default()
+                });
+                seat.terms.facts.price = price.or(seat.terms.facts.price);
+                seat
+            }
+        };
+        (seat.terms.max_tokens, seat.terms.max_input_tokens) =
+            (entry.max_tokens, entry.max_input_tokens);
+        Ok(seat)
+    }
+
+    /// The model for `default` or `fast`, and what to say about it.
+    fn unnamed(&self, key: &str) -> (String, Option<String>) {
+        match self.catalog.defaults() {
+            _ if self.stand_in.is_some() => (key.to_owned(), None),
+            Some(found) => {
+                let notice = format!(
+                    "{} is set: using {}, and {} for `fast` steps",
+                    found.key_env, found.default, found.fast
+                );
+                ((if key == "fast" { found.fast } else { found.default }).to_owned(), Some(notice))
+            }
+            None => {
+                let notice = "no API key is set: using the local model (set OPENAI_API_KEY, or see --model, for real work)";
+                (LOCAL.to_owned(), Some(notice.to_owned()))
+            }
+        }
+    }
+
+    fn plain_seat(&self, name: &str, settings: Result<Settings, ModelError>) -> Seat {
+        let source = match self.provider(name) {
+            Ok((provider, model)) => settings.map(|settings| (provider.clone(), Settings { name: model.to_owned(), ..settings })),
+            Err(_) => Err(setup_error(
+                "no model to call: set a provider's key, such as OPENAI_API_KEY, or name a model; this program has no local model".to_owned(),
+            )),
+        };
+        let facts = source
+            .as_ref()
+            .map(|(provider, settings)| provider.facts(settings))
+            .unwrap_or_default();
+        Seat { terms: Terms { name: name.into(), facts, ..Terms::default() }, notice: None, source }
+    }
+
+    fn settings(&self, entry: &ModelEntry) -> Result<Settings, ModelError> {
+        Ok(Settings {
+            name: String::new(),
+            base_url: entry.base_url.as_ref().map(|url| self.render(url)).transpose()?,
+            api_key_env: entry.api_key_env.clone(),
+            requests_per_minute: entry.requests_per_minute,
+        })
+    }
+
+    /// The provider of `provider/name` and the rest of the name.
+    fn provider<'n>(&self, name: &'n str) -> Result<(&Arc<dyn Provider>, &'n str), Complaint> {
+        let Some((prefix, model)) = name.split_once('/').filter(|(_, model)| !model.is_empty())
+        else {
+            return Err((
+                format!("`{name}` is not a model's name"),
+                "write `provider/name`, such as `openai/gpt-4o`".to_owned(),
+            ));
+        };
+        let unknown = || {
+            (format!("unknown provider `{prefix}`"), did_you_mean(prefix, self.catalog.prefixes()))
+        };
+        Ok((self.catalog.get(prefix).ok_or_else(unknown)?, model))
+    }
+
+    fn render(&self, template: &Template) -> Result<String, ModelError> {
+        let text = template.render(&|variable: &Variable| match variable {
+            Variable::Env(name) => (self.env)(name).into(),
+            _ => Value::Null,
+        });
+        let unset = template
+            .required_env()
+            .find(|name| (self.env)(name).is_none_or(|value| value.is_empty()));
+        match (unset, text) {
+            (Some(name), _) => Err(setup_error(format!(
+                "the flow's `models` need the environment variable {name}, which is not set"
+            ))),
+            (None, text) => text
+                .map(|text| text.trim().to_owned())
+                .map_err(|error| setup_error(error.to_string())),
+        }
+    }
+
+    pub(crate) async fn open(&self, seat: &Seat) -> Result<Seated, ModelError> {
+        let terms = seat.terms.clone();
+        if let Some(model) = &self.stand_in {
+            return Ok(Seated { terms, model: model.clone() });
+        }
+        let (provider, settings) = seat.source.as_ref().map_err(Clone::clone)?;
+        let prefix = terms.name.split('/').next().unwrap_or_default().to_owned();
+        let key = (prefix.clone(), settings.clone());
+        let cell = self
+            .opened
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(key)
+            .or_default()
+            .clone();
+        let Opened { name, model } = cell.get_or_try_init(|| provider.open(settings)).await?;
+        Ok(Seated {
+            terms: Terms { name: format!("{prefix}/{name}").into(), ..terms },
+            model: model.clone(),
+        })
+    }
+}

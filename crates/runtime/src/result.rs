@@ -1,0 +1,168 @@
+//! The one shape in which a run is reported.
+
+use std::fmt;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use redraft_agents::{Action, Content};
+use serde::{Deserialize, Serialize};
+
+/// Where a run stands. It displays as its output.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RunResult {
+    /// The run's id.
+    pub id: Arc<str>,
+    /// The flow's name.
+    pub flow: Arc<str>,
+    /// How it ended, if it has.
+    pub status: Status,
+    /// The first thing that called for a person, unless it was cleared.
+    pub reason: Option<Reason>,
+    /// Why it failed.
+    pub error: Option<String>,
+    /// The flow's `result`, or else the draft, or else the last step's output.
+    pub output: Option<Content>,
+    /// The draft, where the flow's `result` takes its place as the output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub draft: Option<Content>,
+    /// Whether the run completed and every gate that ran passed this very draft.
+    pub approved: bool,
+    /// Each gate's latest verdict.
+    pub gates: Vec<Judgement>,
+    /// What the run is waiting to be told.
+    pub questions: Vec<Question>,
+    /// The steps that have finished, in order.
+    pub path: Vec<Arc<str>>,
+    /// What it has spent.
+    pub usage: Usage,
+    /// When it started.
+    pub started: Timestamp,
+    /// How long it has been at work. Waiting is left out.
+    pub millis: u64,
+}
+
+impl fmt::Display for RunResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.output.iter().try_for_each(|output| output.fmt(f))
+    }
+}
+
+/// How a run ended, if it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// It is at work.
+    Running,
+    /// It reached `end` with nothing wrong.
+    Completed,
+    /// A step could not be done.
+    Failed,
+    /// It needs a person, for the [`Reason`] given.
+    Escalated,
+    /// A `human` step needs an answer.
+    Waiting,
+    /// A person or a signal stopped it.
+    Cancelled,
+}
+
+/// Why a run needs a person.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// An edge's `max` was spent.
+    LoopLimit,
+    /// A writer repeated a draft that had not passed, so its loop was cut short.
+    Stalled,
+    /// A gate said so.
+    Alert,
+    /// It reached `end` with a draft that a routing gate had rejected.
+    Rejected,
+    /// A budget was spent.
+    Budget,
+    /// Every route of a supervisor was closed.
+    NoRoute,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A gate's verdict, and what it was given on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Judgement {
+    /// The gate.
+    pub step: Arc<str>,
+    /// What it decided, after `min_score` and broken rules.
+    pub action: Action,
+    /// From 0 to 100. A person gives none.
+    pub score: Option<u8>,
+    /// The ids of the broken rules.
+    pub failed: Vec<String>,
+    /// What it said.
+    pub feedback: Arc<str>,
+    /// The SHA-256 of the draft that it judged, if there was one.
+    pub draft_sha256: Option<Arc<str>>,
+    /// The SHA-256 of its rules, if it has any.
+    pub rules_sha256: Option<Arc<str>>,
+}
+
+/// What a `human` step asks.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Question {
+    /// Names this one asking, so that an answer cannot land on a later round.
+    pub id: String,
+    /// The step that asks.
+    pub step: Arc<str>,
+    /// The question.
+    pub text: Arc<str>,
+}
+
+/// What was spent. A figure that is unknown for any call is `None`, never a sum that is too low.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Model replies, repairs included.
+    pub calls: u64,
+    /// Prompt tokens, cached ones included.
+    pub input_tokens: Option<u64>,
+    /// Answer tokens, hidden reasoning included.
+    pub output_tokens: Option<u64>,
+    /// The prompt tokens that a provider read from its cache.
+    pub cached_tokens: Option<u64>,
+    /// Dollars.
+    pub usd: Option<f64>,
+}
+
+impl Default for Usage {
+    fn default() -> Self {
+        Self {
+            calls: 0,
+            input_tokens: Some(0),
+            output_tokens: Some(0),
+            cached_tokens: Some(0),
+            usd: Some(0.0),
+        }
+    }
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        let sum = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_add(b?));
+        self.calls += other.calls;
+        self.input_tokens = sum(self.input_tokens, other.input_tokens);
+        self.output_tokens = sum(self.output_tokens, other.output_tokens);
+        self.cached_tokens = sum(self.cached_tokens, other.cached_tokens);
+        self.usd = self.usd.zip(other.usd).map(|(a, b)| a + b);
+    }
+}
