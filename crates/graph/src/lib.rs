@@ -8,6 +8,7 @@ mod budget;
 mod check;
 mod compile;
 mod diagnostic;
+pub mod draw;
 mod fields;
 mod flow;
 mod read;

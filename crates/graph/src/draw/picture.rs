@@ -1,0 +1,197 @@
+//! What is drawn for a flow, whatever the format.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::{Edge, Flow, Kind, Max, Meaning, Routing, Step, Target};
+
+/// A condition is wrapped at this many columns, and cut short after this many lines.
+const CONDITION_COLUMNS: usize = 28;
+const CONDITION_LINES: usize = 3;
+
+/// No text in a picture holds a line break or a control character.
+pub(super) struct Picture {
+    pub title: String,
+    /// The start, the steps in the order of the file, and the end.
+    pub nodes: Vec<Node>,
+    pub arrows: Vec<Arrow>,
+}
+
+pub(super) struct Node {
+    pub name: String,
+    /// Lines under the name, which say what kind of step it is.
+    pub details: Vec<String>,
+    pub description: Option<String>,
+    pub shape: Shape,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shape {
+    Terminal,
+    Work,
+    Gate,
+    Supervisor,
+    Condition,
+}
+
+/// An edge, between two places in [`Picture::nodes`].
+pub(super) struct Arrow {
+    pub from: usize,
+    pub to: usize,
+    pub label: Vec<Line>,
+    /// The whole condition, which the label may cut short.
+    pub condition: Option<String>,
+    pub stroke: Stroke,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stroke {
+    Plain,
+    Bounded,
+    Exhausted,
+}
+
+/// One line of a label.
+pub(super) struct Line {
+    pub text: String,
+    /// Whether it gives a route or a bound, which stand out from conditions.
+    pub is_heading: bool,
+}
+
+impl Picture {
+    pub(super) fn of(flow: &Flow) -> Self {
+        let mut nodes = vec![Node::terminal("start")];
+        nodes.extend(flow.steps().iter().map(Node::of));
+        nodes.push(Node::terminal("end"));
+
+        let end = nodes.len() - 1;
+        let mut arrows = vec![Arrow::new(0, 1, Stroke::Plain)];
+        for step in flow.steps() {
+            arrows.extend(arrows_from(step, end));
+        }
+        Self { title: one_line(flow.name()), nodes, arrows }
+    }
+}
+
+impl Node {
+    fn terminal(name: &str) -> Self {
+        Self { name: name.into(), details: Vec::new(), description: None, shape: Shape::Terminal }
+    }
+
+    fn of(step: &Step) -> Self {
+        let (shape, mut details) = match &step.kind {
+            Kind::Condition => (Shape::Condition, vec!["condition".to_owned()]),
+            Kind::Role(role) => {
+                let model = role.model.iter().filter(|model| *model != "default");
+                let mut details = vec![format!("role: {}", role.role)];
+                details.extend(model.map(|model| format!("model: {model}")));
+                (Shape::Work, details)
+            }
+        };
+        details.extend(step.min_score.map(|score| format!("min_score: {score}")));
+        Self {
+            name: one_line(&step.name),
+            details: details.iter().map(|detail| one_line(detail)).collect(),
+            description: step.description.as_deref().map(one_line),
+            shape: match step.meaning {
+                Meaning::Verdict => Shape::Gate,
+                Meaning::Choice => Shape::Supervisor,
+                Meaning::Draft | Meaning::Data => shape,
+            },
+        }
+    }
+
+    /// The name and then the details.
+    pub(super) fn lines(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.name).chain(&self.details).map(String::as_str)
+    }
+}
+
+impl Arrow {
+    fn new(from: usize, to: usize, stroke: Stroke) -> Self {
+        Self { from, to, label: Vec::new(), condition: None, stroke }
+    }
+
+    pub(super) fn lines(&self) -> impl Iterator<Item = &str> {
+        self.label.iter().map(|line| line.text.as_str())
+    }
+}
+
+impl Line {
+    fn heading(text: &str) -> Self {
+        Self { text: one_line(text), is_heading: true }
+    }
+
+    fn note(text: impl Into<String>) -> Self {
+        Self { text: text.into(), is_heading: false }
+    }
+}
+
+fn arrows_from(step: &Step, end: usize) -> Vec<Arrow> {
+    let place = |target| match target {
+        Target::Step(id) => id.index() + 1,
+        Target::End => end,
+    };
+    let from = place(Target::Step(step.id));
+    let has_alternatives = matches!(&step.routing, Routing::Next(edges) if edges.len() > 1);
+    let mut arrows = Vec::new();
+    for (route, edge) in step.routing.edges() {
+        let stroke = if edge.limit.is_some() { Stroke::Bounded } else { Stroke::Plain };
+        let condition = edge.when.as_ref().map(|when| one_line(&format!("when {when}")));
+        let mut label = Vec::from_iter(heading(route.map(AsRef::as_ref), edge));
+        match &condition {
+            Some(condition) => label.extend(wrap(condition).into_iter().map(Line::note)),
+            None if has_alternatives => label.push(Line::note("otherwise")),
+            None => {}
+        }
+        arrows.push(Arrow { label, condition, ..Arrow::new(from, place(edge.to), stroke) });
+        if let Some(limit) = &edge.limit {
+            let label = one_line(&format!("{} exhausted", route.map_or("", AsRef::as_ref)));
+            let jump = Arrow::new(from, place(limit.exhausted), Stroke::Exhausted);
+            arrows.push(Arrow { label: vec![Line::note(label)], ..jump });
+        }
+    }
+    arrows
+}
+
+fn heading(route: Option<&str>, edge: &Edge) -> Option<Line> {
+    let max = edge.limit.as_ref().map(|limit| match &limit.max {
+        Max { ceiling, input: Some(input) } => format!("max inputs.{input} ≤ {ceiling}"),
+        Max { ceiling, input: None } => format!("max {ceiling}"),
+    });
+    let parts: Vec<&str> = route.into_iter().chain(max.as_deref()).collect();
+    (!parts.is_empty()).then(|| Line::heading(&parts.join(" · ")))
+}
+
+/// Drops what a terminal would obey, or XML cannot hold.
+fn one_line(text: &str) -> String {
+    let is_gap = |c: char| c.is_whitespace() || c.is_control() || "\u{fffe}\u{ffff}".contains(c);
+    text.split(is_gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+fn wrap(mut text: &str) -> Vec<String> {
+    let mut lines = Vec::new();
+    while text.width() > CONDITION_COLUMNS {
+        let (line, rest) = text.split_at(line_end(text));
+        if lines.len() + 1 == CONDITION_LINES {
+            lines.push(format!("{line}…"));
+            return lines;
+        }
+        lines.push(line.to_owned());
+        text = rest.trim_start();
+    }
+    lines.extend((!text.is_empty()).then(|| text.to_owned()));
+    lines
+}
+
+/// Where to break text that is too wide: between clauses if possible, or else between words.
+fn line_end(text: &str) -> usize {
+    let mut columns = 0;
+    let overflow = text.char_indices().find(|(_, c)| {
+        columns += c.width().unwrap_or(0);
+        columns > CONDITION_COLUMNS
+    });
+    let limit = overflow.map_or(text.len(), |(at, _)| at);
+    let spaces = || text.match_indices(' ').map(|(at, _)| at).take_while(|at| *at <= limit);
+    let ends_clause = |at: &usize| [" and ", " or "].iter().any(|it| text[*at..].starts_with(it));
+    spaces().filter(ends_clause).last().or_else(|| spaces().last()).unwrap_or(limit)
+}
