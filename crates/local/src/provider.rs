@@ -66,7 +66,9 @@ impl Local {
             Err(FetchError::Refused { status, .. }) => {
                 format!("The hub refused {DEFAULT} ({status})")
             }
-            Err(FetchError::Unreachable { .. }) if hub.has_cached(FALLBACK) => {
+            Err(FetchError::Unreachable { .. } | FetchError::Cache(_))
+                if hub.has_cached(FALLBACK) =>
+            {
                 format!("{DEFAULT} could not be downloaded")
             }
             Err(error) => return Err(error.about(DEFAULT)),

@@ -115,7 +115,7 @@ impl<'a> Json<'a> {
                     self.place = Place::Structure { digits: 0 };
                 }
                 (Place::String { is_escaped, .. }, _) => {
-                    *is_escaped = !*is_escaped && byte == b'\\'
+                    *is_escaped = !*is_escaped && byte == b'\\';
                 }
             }
         }

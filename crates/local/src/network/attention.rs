@@ -1,6 +1,6 @@
 //! Causal, grouped-query attention with rotary positions.
 
-use ndarray::{Array2, ArrayView2, ArrayViewMut1, ArrayViewMut2, Axis, Zip, s};
+use ndarray::{Array2, ArrayViewMut1, ArrayViewMut2, Axis, Zip, s};
 use rayon::prelude::*;
 
 use super::matrix::{Matrix, WORTH_A_THREAD};
@@ -32,6 +32,16 @@ impl Past {
     pub(super) fn new(config: Config) -> Self {
         let empty = Array2::zeros((0, config.head_width));
         Self(vec![KeyHead { keys: empty.clone(), values: empty }; config.key_heads])
+    }
+
+    fn extend(&mut self, keys: &Array2<f32>, values: &Array2<f32>) {
+        let width = keys.ncols() / self.0.len();
+        for (index, head) in self.0.iter_mut().enumerate() {
+            let columns = s![.., index * width..(index + 1) * width];
+            for (rows, more) in [(&mut head.keys, keys), (&mut head.values, values)] {
+                rows.append(Axis(0), more.slice(columns)).expect("all heads are equally wide");
+            }
+        }
     }
 }
 
@@ -78,22 +88,6 @@ impl Attention {
             .for_each(|(group, head)| head.answer(group));
         self.output.apply(&queries)
     }
-}
-
-impl Past {
-    fn extend(&mut self, keys: &Array2<f32>, values: &Array2<f32>) {
-        let width = keys.ncols() / self.0.len();
-        let new =
-            keys.axis_chunks_iter(Axis(1), width).zip(values.axis_chunks_iter(Axis(1), width));
-        for (head, (keys, values)) in self.0.iter_mut().zip(new) {
-            append(&mut head.keys, keys);
-            append(&mut head.values, values);
-        }
-    }
-}
-
-fn append(rows: &mut Array2<f32>, more: ArrayView2<'_, f32>) {
-    rows.append(Axis(0), more).expect("all heads are equally wide");
 }
 
 impl KeyHead {

@@ -140,14 +140,19 @@ async fn concurrent_first_uses_share_one_download() {
 
 #[tokio::test]
 async fn the_token_goes_to_the_hub_and_not_where_it_redirects() {
-    let storage = spoiling(Answer::File).await;
+    let tiny = Tiny::llama(Habit::Letters);
+    let storage = Hub::new(move |path| match path.strip_prefix("/moved") {
+        Some(path) => serve(SMOL, &tiny, path),
+        None => Answer::Redirect(format!("/moved{path}")),
+    })
+    .await;
     let address = storage.url.clone();
     let hub = Hub::new(move |path| Answer::Redirect(format!("{address}{path}"))).await;
     user(&hub, &cache()).open(SMOL).await.unwrap();
     for asked in hub.asked() {
         assert_eq!(asked.authorization.as_deref(), Some("Bearer hf_secret"));
     }
-    assert_eq!(storage.count(WEIGHTS), 1);
+    assert_eq!(storage.count(WEIGHTS), 2);
     assert!(storage.asked().iter().all(|asked| asked.authorization.is_none()));
 }
 

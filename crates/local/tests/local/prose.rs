@@ -137,13 +137,9 @@ async fn concurrent_calls_do_not_disturb_each_other() {
 async fn a_dropped_call_frees_the_model() {
     let tiny = Tiny::llama(Habit::Letters);
     let model = tiny.with("config.json", "max_position_embeddings", json!(1_000_000)).open().await;
-    let expected = streamed(&*model, &greedy(ask("Hi", 8))).await;
+    assert!(model.reply(&ask(&"a".repeat(300_000), 1), None).now_or_never().is_none());
 
-    let long = ask(&"a".repeat(300_000), 1);
-    assert!(model.reply(&long, None).now_or_never().is_none());
-
-    let after =
-        tokio::time::timeout(Duration::from_mins(1), streamed(&*model, &greedy(ask("Hi", 8))))
-            .await;
-    assert_eq!(after.expect("the dropped call is still running"), expected);
+    let request = greedy(ask("Hi", 8));
+    let next = tokio::time::timeout(Duration::from_mins(1), streamed(&*model, &request)).await;
+    assert_eq!(next.expect("the dropped call still runs"), streamed(&*model, &request).await);
 }

@@ -23,9 +23,7 @@ async fn smol() -> &'static dyn Model {
 }
 
 async fn reply(request: &Request) -> Reply {
-    let reply = streamed(smol().await, request).await;
-    println!("{reply:?}");
-    reply
+    streamed(smol().await, request).await
 }
 
 async fn prose(request: &Request) -> Arc<str> {
