@@ -133,7 +133,7 @@ impl Ledger {
         });
         let by_dollars = self.budget.usd.zip(terms.facts.price).map(|(limit, price)| {
             let left = (limit - taken.usd) / shares as f64 - price.at_most(input, 0);
-            match price.at_most(0, 1) {
+            match price.ceiling(input).at_most(0, 1) {
                 _ if left < 0.0 => 0,
                 0.0 => u64::MAX,
                 each => (left / each) as u64,

@@ -1,0 +1,253 @@
+use insta::assert_snapshot;
+
+use crate::{load, problems};
+
+#[test]
+fn a_problem_is_shown_at_its_source() {
+    let problems = load(
+        "steps:
+  writer: { role: writer, next: reviewer }
+  reviewer:
+    role: reviewer
+    routes:
+      proceed: end
+      retry: writer
+",
+    );
+    assert_snapshot!(problems.unwrap_err(), @"
+    error[unbounded-cycle]: `writer -> reviewer -> writer` can repeat forever
+     --> essay.yaml:7:14
+      |
+    7 |       retry: writer
+      |              ^^^^^^
+      |
+    hint: bound this edge: `retry: { to: writer, max: 2 }`
+    ");
+}
+
+#[test]
+fn every_problem_is_reported_at_once() {
+    assert_snapshot!(problems(
+r#"inputs: { topic: string }
+steps:
+  writer:
+    role: writer
+    promt: Write.
+    system: "About {{ inputs.topik }}"
+    next: reviewer
+  reviewer:
+    role: reviewer
+    routes: { retry: writer }
+  extra:
+    role: reveiwer
+    next:
+      - { to: finaliser, when: verdict == "approve" }
+"#), @r#"
+    5:5 unknown-key: unknown key `promt` / did you mean `prompt`?
+    6:23 unknown-variable: unknown variable `inputs.topik` / did you mean `topic`?
+    10:5 missing-route: this gate has no route for `proceed` / add `proceed: end`
+    10:22 unbounded-cycle: `writer -> reviewer -> writer` can repeat forever / bound this edge: `retry: { to: writer, max: 2 }`
+    11:3 unreachable-step: no path leads to `extra` / a run starts at the first step; route to this one, or remove it
+    12:11 unknown-role: unknown role `reveiwer` / did you mean `reviewer`?
+    13:5 missing-route: `extra` has no edge for when no condition holds / end the list with an edge that has no `when`, such as `end`
+    14:15 unknown-step: unknown step `finaliser` / choose from `writer`, `reviewer`, `extra`, `end`
+    14:44 impossible-condition: `verdict` is never "approve" / choose from `proceed`, `retry`, `alert`
+    "#);
+}
+
+#[test]
+fn each_cycle_through_one_step_is_spelled_out() {
+    assert_snapshot!(problems(
+"steps:
+  boss: { role: supervisor, routes: { A: a, B: b, DONE: end } }
+  a: { role: writer, next: boss }
+  b: { role: agent, next: [{ to: b, when: output == 'again' }, boss] }
+"), @"
+    3:28 unbounded-cycle: `boss -> a -> boss` can repeat forever / bound this edge: `next: { to: boss, max: 2 }`
+    4:34 unbounded-cycle: `b -> b` can repeat forever / bound this edge: `next: { to: b, max: 2 }`
+    4:64 unbounded-cycle: `boss -> b -> boss` can repeat forever / bound this edge: `next: { to: boss, max: 2 }`
+    ");
+}
+
+#[test]
+fn the_jump_to_exhausted_is_unbounded() {
+    assert_snapshot!(problems("steps: { a: { role: writer, next: { to: a, max: 2, exhausted: a } } }"), @"1:63 unbounded-cycle: `a -> a` can repeat forever / the jump to `exhausted` has no bound of its own; point it out of the loop");
+}
+
+#[test]
+fn a_mistake_is_not_reported_again_as_its_consequences() {
+    assert_snapshot!(problems(
+"inputs: { n: int }
+steps:
+  a: { role: writer, prompt: '{{ inputs.n }}', nxt: b }
+  b: { role: agent, next: { to: a, maxx: 2 } }
+  c: writer
+  d: { rol: agent, prompt: Go., next: c }
+"), @r#"
+    1:14 invalid-value: `n` cannot be "int" / choose from `string`, `integer`, `number`, `boolean`
+    3:48 unknown-key: unknown key `nxt` / did you mean `next`?
+    4:36 unknown-key: unknown key `maxx` / did you mean `max`?
+    5:6 invalid-value: `c` cannot be text / write a map
+    6:8 unknown-key: unknown key `rol` / did you mean `role`?
+    "#);
+}
+
+#[test]
+fn routes_must_fit_the_step() {
+    assert_snapshot!(problems(
+"steps:
+  a: { role: writer, routes: { ok: b } }
+  b: { role: reviewer, routes: { proceed: { to: c, when: draft }, retry: end, alrt: end } }
+  c: { role: supervisor, next: d }
+  d: { next: [{ to: e, max: 1 }, end] }
+  e: { next: { to: f, exhausted: end } }
+  f: { role: agent }
+"), @"
+    2:22 unknown-key: `routes` has no meaning on a step that decides nothing / only gates and supervisors have routes; use `next` with `when`
+    3:52 unknown-key: `when` has no meaning on a gate's route / route to a step that has only `next`, and put the condition there
+    3:79 unknown-key: a gate never decides `alrt` / did you mean `alert`?
+    4:3 missing-route: this supervisor has nothing to choose from / give it `routes`, or list its choices: `output: { next: { enum: [A, B] } }`
+    5:21 invalid-value: this edge is always taken, so those after it never are / give it a `when`; to go elsewhere once its `max` is spent, use `exhausted`
+    6:23 unknown-key: `exhausted` has no meaning on an edge without `max` / add a `max`
+    7:3 missing-route: `f` leads nowhere / add `next: STEP`, or `next: end`
+    ");
+}
+
+#[test]
+fn max_from_an_input_needs_a_maximum() {
+    assert_snapshot!(problems(
+"inputs: { rounds: integer }
+steps:
+  a: { next: { to: b, max: inputs.rounds } }
+  b: { next: { to: c, max: inputs.round } }
+  c: { next: { to: d, max: -1 } }
+  d: { next: { to: end, max: 2.5 } }
+"), @"
+    3:28 invalid-value: `inputs.rounds` must be an integer with a `maximum` of at most 100000, or it bounds nothing / declare `rounds: { type: integer, default: 2, maximum: 10 }`
+    4:28 unknown-variable: unknown variable `inputs.round` / did you mean `rounds`?
+    5:28 invalid-value: `max` cannot be -1 / the least is 0
+    6:30 invalid-value: `max` cannot be a decimal number / write a whole number or text
+    ");
+}
+
+#[test]
+fn variables_are_checked_down_to_their_fields() {
+    assert_snapshot!(problems(
+"inputs: { topic: string }
+state: { notes: '' }
+steps:
+  plan:
+    role: agent
+    output: { kind: { enum: [post, memo] }, title: string }
+    prompt: |
+      {{ topic }} {{ output.kind }} {{ env.KEY }} {{ visits.plann }} {{ gates.plan }}
+      {% for line in state.notes %}{{ loop.index }} {{ line.anything }}{% endfor %}
+    set: { note: '{{ steps.plan.titel }}', notes: '{{ inputs.topic.name | shout }}' }
+    next:
+      - { to: end, when: \"output.kind in ['post', 'blog']\" }
+      - { to: end, when: \"'Memo' != steps['plan'].kind\" }
+      - { to: end, when: draft.lower() or draft | matches('(') }
+      - { to: end, when: draft = 1 }
+      - end
+"), @r#"
+    8:10 unknown-variable: unknown variable `topic` / did you mean `inputs.topic`?
+    8:22 unknown-variable: unknown variable `output` / `output` exists only after a step's work, in its `set` and `next`; try `steps.NAME`
+    8:40 unknown-variable: unknown variable `env` / `env` is read only under `models`, so that no secret reaches a prompt; pass an input
+    8:54 unknown-variable: unknown variable `visits.plann` / did you mean `plan`?
+    8:73 unknown-variable: unknown variable `gates.plan` / there are none here
+    10:12 unknown-variable: unknown state key `note` / did you mean `notes`? (or declare it under `state`)
+    10:22 unknown-variable: unknown variable `steps.plan.titel` / did you mean `title`?
+    10:55 unknown-variable: unknown variable `inputs.topic.name` / `inputs.topic` has no fields
+    10:75 invalid-template: unknown filter `shout` / the filters are Jinja's, such as `length`, `lower` and `join`, with `words` and `matches`
+    12:52 impossible-condition: `output.kind` is never "blog" / choose from `post`, `memo`
+    13:28 impossible-condition: `steps.plan.kind` is never "Memo" / did you mean `memo`?
+    14:32 invalid-template: unknown method `lower` / values have filters, not methods: `draft | lower`
+    14:51 invalid-template: `(` is not a regular expression: unclosed group / the syntax is that of Rust's `regex` crate
+    15:26 invalid-template: syntax error: unexpected input after expression / a condition is a Jinja expression, such as `verdict == "retry" and not draft`
+    "#);
+}
+
+#[test]
+fn keys_must_fit_the_kind_of_step() {
+    assert_snapshot!(problems(
+"steps:
+  a: { prompt: Go., next: b }
+  b: { role: writer, min_score: 80, rules: { A: x }, with: { x: 1 }, timeout: 30, model: fats, next: c }
+  c: { role: word_limit, model: fast, with: { limt: 5 }, next: end }
+"), @"
+    2:8 unknown-key: `prompt` has no meaning on a step without a role / add one, such as `role: agent`
+    3:22 unknown-key: `min_score` has no meaning on a step that is not a gate / put it on the reviewer
+    3:37 unknown-key: `rules` has no meaning on the role `writer` / put the rules on a reviewer
+    3:54 unknown-key: `with` has no meaning on the role `writer` / it takes no settings
+    3:79 invalid-value: `30` is not a duration / write a number and a unit: `500ms`, `30s`, `10m`
+    3:90 unknown-model: unknown model `fats` / did you mean `fast`? (or write `provider/name`, such as `openai/gpt-4o`)
+    4:26 unknown-key: `model` has no meaning on the role `word_limit` / it calls no model; its settings go under `with`
+    4:47 unknown-key: the role `word_limit` takes no `limt` / did you mean `limit`?
+    ");
+}
+
+#[test]
+fn fields_must_be_sound_schemas() {
+    assert_snapshot!(problems(
+"inputs:
+  a: { type: integer, defualt: 2 }
+  b: { type: integer, default: 20, maximum: 10 }
+  c: { type: text }
+steps: { only: { next: end } }
+"), @r#"
+    2:23 unknown-key: unknown key `defualt` / did you mean `default`?
+    3:32 invalid-value: the default does not fit its field: 20 is greater than the maximum of 10 / change one or the other
+    4:14 invalid-value: "text" is not valid here in a JSON Schema / a field is a type word, or a JSON Schema such as `{ type: integer, default: 2 }`
+    "#);
+}
+
+#[test]
+fn a_draft_written_after_the_gate_is_a_warning() {
+    let flow = "steps:
+  writer: { role: writer, next: reviewer }
+  reviewer: { role: reviewer, routes: { proceed: polish, retry: { to: writer, max: 2 } } }
+  polish: { role: finalizer, next: end }
+";
+    assert!(load(flow).is_ok());
+    assert_snapshot!(problems(flow), @"4:3 ungated-draft: the draft of `polish` reaches `end` unjudged, so it is never approved / put a gate after this step, or move the step before the gate");
+    assert_eq!(
+        problems(
+            &flow
+                .replace("proceed: polish", "proceed: end")
+                .replace("to: writer", "to: polish")
+                .replace("next: end", "next: reviewer")
+        ),
+        ""
+    );
+}
+
+#[test]
+fn text_that_is_not_a_flow_says_why() {
+    let texts = [
+        "",
+        "- a list",
+        "steps: {}",
+        "step: { a: { next: end } }",
+        "steps:\n\ta: { next: end }",
+        "steps:\n  a:\n    prompt: {{ inputs.x }}",
+        "steps:\n  a: { next: end }\n  a: { next: end }",
+        "steps:\n  end: { next: end }",
+        "steps:\n  a:\n    role: agent\n    prompt: |\n      Fine.\n      Not {{ fine\n    next: end",
+    ];
+    assert_snapshot!(texts.map(problems).join("\n"), @r#"
+    1:1 invalid-value: the file cannot be empty / write a map
+    1:1 invalid-value: the file cannot be a list / write a map
+    1:1 invalid-value: the flow has 0 steps / a flow has from 1 to 2000 steps
+    1:1 unknown-key: unknown key `step` / did you mean `steps`?
+    2:2 syntax: tabs disallowed within this context (block indentation) / indent with spaces, not tabs
+    3:14 syntax: expected string scalar / put quotes around a template: `key: "{{ name }}"`
+    3:3 syntax: duplicate mapping key `a` is not allowed here / check the indentation, and put quotes around text that holds `: ` or ` #`
+    2:3 invalid-value: a step cannot be named `end` / use letters, digits, `_` and `-`; `end` is the way out of a flow
+    6:7 invalid-template: syntax error: unexpected end of input, expected end of variable block / to send `{{`, `{%` or `{#` as they are, put them between `{% raw %}` and `{% endraw %}`
+    "#);
+}
+
+#[test]
+fn columns_count_characters() {
+    assert_snapshot!(problems("steps:\n  größe: { description: 日本語, next: nirgendwo }"), @"2:36 unknown-step: unknown step `nirgendwo` / choose from `größe`, `end`");
+}
