@@ -19,7 +19,17 @@ Entry = dict[str, Any]
 TABLE = Path(__file__).resolve().parents[1] / "crates/agents/src/provider/prices.tsv"
 DATA_SET = "litellm/model_prices_and_context_window_backup.json"
 PROVIDERS = {"openai", "azure", "gemini", "anthropic", "openrouter", "groq", "deepseek"}
-COLUMNS = "model input output cached cache_written max_input_tokens max_output_tokens"
+COLUMNS = (
+    "model max_input_tokens max_output_tokens input output cached cache_written"
+    " [above input output cached cache_written]"
+)
+RATES = (
+    "input_cost_per_token",
+    "output_cost_per(_reasoning)?_token",
+    "cache_read_input_token_cost",
+    "cache_creation_input_token_cost",
+)
+TIER = r"_above_(\d+)k_tokens"
 # These charge for more than text tokens, or are not called by the listed name.
 UNPRICEABLE = re.compile(r"search|audio|tts|realtime|lyria|^ft:")
 
@@ -37,6 +47,7 @@ def main() -> None:
     header = [
         f"Written on {today} by scripts/refresh_prices.py.",
         "Prices are dollars per million tokens; `-` is unknown.",
+        "The second set of rates is for prompts of more tokens than `above`.",
         f"Drawn from the model price data of LiteLLM {version}, under this licence:",
         "",
         *licence[licence.index("MIT License") :].splitlines(),
@@ -70,26 +81,32 @@ def chat_models(data_set: dict[str, Entry], today: str) -> dict[str, list[Entry]
 
 
 def row(name: str, entries: list[Entry]) -> str:
+    short = [dearest(entries, rate) for rate in RATES]
+    # Several tiers become one, at the first threshold and the highest rates.
+    long = [dearest(entries, f"{rate}({TIER})?") for rate in RATES]
     cells = [
         name,
-        dearest(entries, "input_cost_per_token"),
-        dearest(entries, "output_cost_per(_reasoning)?_token"),
-        dearest(entries, "cache_read_input_token_cost"),
-        dearest(entries, "cache_creation_input_token_cost"),
         largest(entries, "max_input_tokens"),
         largest(entries, "max_output_tokens"),
+        *short,
     ]
+    if long != short:
+        cells += [str(first_threshold(entries)), *long]
     return "\t".join(cells)
 
 
+def first_threshold(entries: list[Entry]) -> int:
+    tiers = (re.search(f"{TIER}$", key) for entry in entries for key in entry)
+    return min(int(tier[1]) for tier in tiers if tier) * 1000
+
+
 def dearest(entries: list[Entry], field: str) -> str:
-    """The highest rate of any region or long-context tier: a bound must hold for all."""
-    tiers = re.compile(rf"{field}(_above_\d+k_tokens)?")
+    """The highest rate of any region: a bound must hold for all."""
     rates = [
         rate
         for entry in entries
         for key, rate in entry.items()
-        if rate and tiers.fullmatch(key)
+        if rate and re.fullmatch(field, key)
     ]
     return f"{max(rates) * 1e6:.10g}" if rates else "-"
 

@@ -78,25 +78,63 @@ pub struct Price {
     pub cached: Option<f64>,
     /// For prompt tokens written to the cache. Default: `input`.
     pub cache_written: Option<f64>,
+    /// The rates for a long prompt, if they differ.
+    pub long_context: Option<LongContext>,
+}
+
+/// The rates that replace those of a [`Price`], for the whole call, when its prompt is long.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LongContext {
+    /// They apply to a prompt of more tokens than this, cached ones included.
+    pub above: u64,
+    /// For the prompt.
+    pub input: f64,
+    /// For the answer.
+    pub output: f64,
+    /// For prompt tokens read from the cache. Default: `input`.
+    pub cached: Option<f64>,
+    /// For prompt tokens written to the cache. Default: `input`.
+    pub cache_written: Option<f64>,
 }
 
 #[expect(clippy::cast_precision_loss, reason = "token counts are far below 2^52")]
 impl Price {
     /// The dollars that a call took.
     pub fn of(&self, tokens: Tokens) -> f64 {
+        let rates = self.tier(tokens.input);
         let (read, written) = (tokens.cached.unwrap_or(0), tokens.cache_written.unwrap_or(0));
         let plain = tokens.input.saturating_sub(read).saturating_sub(written);
-        (plain as f64 * self.input
-            + read as f64 * self.cached.unwrap_or(self.input)
-            + written as f64 * self.cache_written.unwrap_or(self.input)
-            + tokens.output as f64 * self.output)
+        (plain as f64 * rates.input
+            + read as f64 * rates.cached.unwrap_or(rates.input)
+            + written as f64 * rates.cache_written.unwrap_or(rates.input)
+            + tokens.output as f64 * rates.output)
             / 1e6
     }
 
-    /// The most dollars that a call of this size can take, whatever the cache does.
+    /// The most dollars that a call of this size or less can take, whatever the cache does.
     pub fn at_most(&self, input: u64, output: u64) -> f64 {
-        let dearest = self.cache_written.unwrap_or(0.0).max(self.input);
-        (input as f64 * dearest + output as f64 * self.output) / 1e6
+        self.ceiling(input).of(Tokens { input, output, ..Tokens::default() })
+    }
+
+    /// A flat price, at the dearest rates that a prompt of up to `input` tokens can meet.
+    #[must_use]
+    pub fn ceiling(&self, input: u64) -> Self {
+        let long = self.tier(input);
+        let prompt = [self.cached, self.cache_written, long.cached, long.cache_written];
+        Self {
+            input: prompt.into_iter().flatten().fold(self.input.max(long.input), f64::max),
+            output: self.output.max(long.output),
+            ..Self::default()
+        }
+    }
+
+    fn tier(&self, prompt: u64) -> Self {
+        match self.long_context {
+            Some(LongContext { above, input, output, cached, cache_written }) if prompt > above => {
+                Self { input, output, cached, cache_written, long_context: None }
+            }
+            _ => *self,
+        }
     }
 }
 

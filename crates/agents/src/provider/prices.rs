@@ -1,6 +1,8 @@
 //! Prices and token limits, from the table that `scripts/refresh_prices.py` writes.
 
-use super::{Facts, Price};
+use std::str::FromStr;
+
+use super::{Facts, LongContext, Price};
 
 const TABLE: &str = include_str!("prices.tsv");
 
@@ -8,11 +10,34 @@ const TABLE: &str = include_str!("prices.tsv");
 pub(super) fn lookup(prefix: &str, name: &str) -> Option<Facts> {
     let key = format!("\n{prefix}/{name}\t");
     let (_, rest) = TABLE.split_once(&key)?;
-    let mut cells = rest.lines().next()?.split('\t');
-    let mut rate = || cells.next()?.parse::<f64>().ok();
-    let price = Price { input: rate()?, output: rate()?, cached: rate(), cache_written: rate() };
-    let mut limit = || cells.next()?.parse::<u32>().ok();
-    Some(Facts { price: Some(price), max_input_tokens: limit(), max_output_tokens: limit() })
+    let mut row = Row(rest.lines().next()?.split('\t'));
+    let (max_input_tokens, max_output_tokens) = (row.cell(), row.cell());
+    let price = Price {
+        input: row.cell()?,
+        output: row.cell()?,
+        cached: row.cell(),
+        cache_written: row.cell(),
+        long_context: row.long_context(),
+    };
+    Some(Facts { price: Some(price), max_input_tokens, max_output_tokens })
+}
+
+struct Row(std::str::Split<'static, char>);
+
+impl Row {
+    fn cell<T: FromStr>(&mut self) -> Option<T> {
+        self.0.next()?.parse().ok()
+    }
+
+    fn long_context(&mut self) -> Option<LongContext> {
+        Some(LongContext {
+            above: self.cell()?,
+            input: self.cell()?,
+            output: self.cell()?,
+            cached: self.cell(),
+            cache_written: self.cell(),
+        })
+    }
 }
 
 #[cfg(test)]
@@ -28,6 +53,7 @@ mod tests {
             let price = lookup(prefix, name).unwrap().price.unwrap();
             assert!(price.input > 0.0 && price.output > 0.0, "{row}");
             assert!(price.cached.is_none_or(|cached| cached <= price.input), "{row}");
+            assert_eq!(price.long_context.is_some(), row.split('\t').count() > 7, "{row}");
         }
     }
 }

@@ -47,7 +47,7 @@ pub(super) static VENDORS: [Vendor; 8] = [
             ("openai-organization", "OPENAI_ORG_ID"),
             ("openai-project", "OPENAI_PROJECT_ID"),
         ],
-        defaults: Some(("openai/gpt-5.2", "openai/gpt-5.4-mini")),
+        defaults: Some(("openai/gpt-6.2-sol", "openai/gpt-6-luna")),
         quirks: Quirks::MAX_COMPLETION_TOKENS,
         ..PLAIN
     },
@@ -57,7 +57,7 @@ pub(super) static VENDORS: [Vendor; 8] = [
         path: "/openai/v1",
         key_env: "AZURE_OPENAI_API_KEY",
         key_header: Some("api-key"),
-        defaults: Some(("azure/gpt-5.2", "azure/gpt-5.4-mini")),
+        defaults: Some(("azure/gpt-6.2-sol", "azure/gpt-6-luna")),
         quirks: Quirks::MAX_COMPLETION_TOKENS,
         ..PLAIN
     },
@@ -67,7 +67,7 @@ pub(super) static VENDORS: [Vendor; 8] = [
         address_env: "GEMINI_BASE_URL",
         path: "/v1beta/openai",
         key_env: "GEMINI_API_KEY",
-        defaults: Some(("gemini/gemini-3.8-flash", "gemini/gemini-3.5-flash-lite")),
+        defaults: Some(("gemini/gemini-4-hydrogen", "gemini/gemini-3.5-flash-lite")),
         ..PLAIN
     },
     Vendor {
@@ -76,7 +76,7 @@ pub(super) static VENDORS: [Vendor; 8] = [
         address_env: "ANTHROPIC_BASE_URL",
         path: "/v1",
         key_env: "ANTHROPIC_API_KEY",
-        defaults: Some(("anthropic/claude-sonnet-5-5", "anthropic/claude-haiku-4-5")),
+        defaults: Some(("anthropic/claude-sonnet-5-5", "anthropic/claude-haiku-5-5")),
         quirks: Quirks::NO_SCHEMA_BOUNDS.union(Quirks::NO_JSON_MODE),
         ..PLAIN
     },

@@ -1,7 +1,7 @@
 //! Names, defaults, prices, and what is found wrong before the first call.
 
-use redraft_agents::ModelErrorKind;
-use redraft_agents::provider::{Facts, Price, Settings};
+use redraft_agents::provider::{Facts, LongContext, Price, Settings};
+use redraft_agents::{ModelErrorKind, Tokens};
 
 use crate::client::{KEY, ask, catalog, named, open};
 use crate::server::{Server, says};
@@ -54,7 +54,7 @@ fn every_default_is_priced_and_documented_and_fast_is_cheaper() {
 
 #[test]
 fn prices_are_for_exact_names_at_the_providers_address() {
-    let price = Price { input: 0.75, output: 4.5, cached: Some(0.075), cache_written: None };
+    let price = Price { input: 0.75, output: 4.5, cached: Some(0.075), ..Price::default() };
     assert_eq!(facts("openai", &named("gpt-5.4-mini")).price, Some(price));
     assert_eq!(facts("openai", &named("gpt-5.4-min")), Facts::default());
     assert_eq!(facts("groq", &named("gpt-5.4-mini")), Facts::default());
@@ -62,9 +62,36 @@ fn prices_are_for_exact_names_at_the_providers_address() {
 }
 
 #[test]
-fn a_model_with_a_long_context_tier_is_priced_at_that_tier() {
-    let price = Price { input: 4.0, output: 15.0, cached: Some(0.2), cache_written: Some(5.0) };
-    assert_eq!(facts("openai", &named("gpt-6.2-sol")).price, Some(price));
+fn a_call_is_priced_at_the_tier_of_its_prompt() {
+    let price = facts("openai", &named("gpt-6.2-sol")).price.unwrap();
+    let dollars = |input, cached| {
+        format!("{:.6}", price.of(Tokens { input, output: 1000, cached, cache_written: None }))
+    };
+    assert_eq!(dollars(1000, None), "0.012000");
+    assert_eq!(dollars(272_000, None), "0.554000");
+    assert_eq!(dollars(272_001, None), "1.103004");
+    assert_eq!(dollars(300_000, Some(200_000)), "0.455000");
+    assert_eq!(format!("{:.6}", price.at_most(1000, 1000)), "0.012500");
+    assert_eq!(format!("{:.6}", price.ceiling(272_001).at_most(0, 1)), "0.000015");
+}
+
+#[test]
+fn no_smaller_call_costs_more_than_the_bound_even_if_long_prompts_are_cheaper() {
+    let listed = facts("openai", &named("gpt-6.2-sol")).price.unwrap();
+    let discount = LongContext { above: 272_000, input: 1.0, output: 1.0, ..Default::default() };
+    let sizes = [0, 1000, 272_000, 272_001, 900_000];
+    for price in [listed, Price { long_context: Some(discount), ..listed }] {
+        for (rank, most) in sizes.into_iter().enumerate() {
+            for &input in &sizes[..=rank] {
+                for (cached, cache_written) in
+                    [(None, None), (Some(input), None), (None, Some(input))]
+                {
+                    let call = Tokens { input, output: 500, cached, cache_written };
+                    assert!(price.of(call) <= price.at_most(most, 500), "{call:?} within {most}");
+                }
+            }
+        }
+    }
 }
 
 #[test]
