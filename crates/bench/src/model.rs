@@ -1,0 +1,193 @@
+//! A scripted Chat Completions server, in a process of its own so that its work is not counted.
+//!
+//! The process reads its script from standard input and prints its address. When that input closes
+//! it prints its tally and exits, so it cannot outlive the benchmark.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::Ipv4Addr;
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::extract::State;
+use axum::http::{StatusCode, header::CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
+use axum::{Json, Router, routing::post};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// The characters in each event of a streamed answer.
+const CHUNK: usize = 100;
+const BACKLOG: u32 = 65_535;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Script {
+    /// The first that matches gives the answer.
+    pub rules: Vec<Rule>,
+    pub latency: Duration,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Rule {
+    /// What a request's body must all contain.
+    marks: Vec<String>,
+    answer: String,
+}
+
+impl Rule {
+    pub(crate) fn new(marks: &[&str], answer: impl Into<String>) -> Self {
+        Self { marks: marks.iter().map(|&mark| mark.into()).collect(), answer: answer.into() }
+    }
+}
+
+/// What the model saw.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Tally {
+    /// By the number in each run's [`request`].
+    pub calls: BTreeMap<usize, usize>,
+    /// The text of all messages, without the JSON around it.
+    pub prompt_bytes: usize,
+    pub most_in_flight: usize,
+    in_flight: usize,
+}
+
+/// What a run is asked for. The number lets the model count each run's calls.
+pub(crate) fn request(run: usize) -> String {
+    format!("Write a blog post on what a team gains by working remotely (#{run})")
+}
+
+fn run_number(body: &str) -> Option<usize> {
+    body.split_once("(#")?.1.split_once(')')?.0.parse().ok()
+}
+
+/// A running model.
+pub(crate) struct Model {
+    pub url: String,
+    process: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Model {
+    pub(crate) fn start(script: &Script) -> Result<Self> {
+        let mut command = Command::new(std::env::current_exe()?);
+        let mut process =
+            command.arg("model").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let input = process.stdin.as_mut().context("the model has no input")?;
+        writeln!(input, "{}", serde_json::to_string(script)?)?;
+        let mut output = BufReader::new(process.stdout.take().context("the model has no output")?);
+        let url = output.by_ref().lines().next().context("the model did not start")??;
+        Ok(Self { url, process, output })
+    }
+
+    pub(crate) fn stop(mut self) -> Result<Tally> {
+        drop(self.process.stdin.take());
+        let tally = serde_json::from_reader(self.output).context("the model gave no tally");
+        self.process.wait()?;
+        tally
+    }
+}
+
+struct Server {
+    script: Script,
+    tally: Mutex<Tally>,
+}
+
+#[derive(Deserialize)]
+struct Request {
+    messages: Vec<Message>,
+    #[serde(default)]
+    stream: bool,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    content: String,
+}
+
+#[tokio::main(flavor = "current_thread")]
+pub(crate) async fn serve() -> Result<()> {
+    let script = io::stdin().lines().next().context("no script was given")??;
+    let server =
+        Arc::new(Server { script: serde_json::from_str(&script)?, tally: Mutex::default() });
+    let socket = tokio::net::TcpSocket::new_v4()?;
+    socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+    let listener = socket.listen(BACKLOG)?;
+    println!("http://{}/v1", listener.local_addr()?);
+
+    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
+    let router = Router::new().route("/v1/chat/completions", post(complete));
+    let (mut input, mut sink) = (tokio::io::stdin(), tokio::io::sink());
+    tokio::select! {
+        stopped = axum::serve(listener, router.with_state(server.clone())) => stopped?,
+        closed = tokio::io::copy(&mut input, &mut sink) => closed.map(drop)?,
+    }
+    println!("{}", serde_json::to_string(&*server.tally())?);
+    Ok(())
+}
+
+async fn complete(State(server): State<Arc<Server>>, body: String) -> Response {
+    server.answer(&body).await.unwrap_or_else(|error| {
+        let error = json!({ "error": { "message": error.to_string() } });
+        (StatusCode::BAD_REQUEST, Json(error)).into_response()
+    })
+}
+
+impl Server {
+    async fn answer(&self, body: &str) -> Result<Response> {
+        let run = run_number(body).context("the prompt lacks the run's request")?;
+        *self.tally().calls.entry(run).or_default() += 1;
+        let request: Request = serde_json::from_str(body)?;
+        let matches = |rule: &&Rule| rule.marks.iter().all(|mark| body.contains(mark));
+        let answer = &self.script.rules.iter().find(matches).context("no rule matches")?.answer;
+        let prompt_bytes: usize = request.messages.iter().map(|it| it.content.len()).sum();
+        {
+            let mut tally = self.tally();
+            tally.prompt_bytes += prompt_bytes;
+            tally.in_flight += 1;
+            tally.most_in_flight = tally.most_in_flight.max(tally.in_flight);
+        }
+        if !self.script.latency.is_zero() {
+            tokio::time::sleep(self.script.latency).await;
+        }
+        self.tally().in_flight -= 1;
+
+        let (input, output) = (prompt_bytes.div_ceil(4), answer.len().div_ceil(4));
+        let usage = json!({
+            "prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output,
+        });
+        Ok(if request.stream { streamed(answer, &usage) } else { whole(answer, &usage) })
+    }
+
+    fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn whole(answer: &str, usage: &Value) -> Response {
+    let message = json!({ "role": "assistant", "content": answer });
+    let choice = json!({ "index": 0, "message": message, "finish_reason": "stop" });
+    Json(envelope("chat.completion", &[choice], usage)).into_response()
+}
+
+fn streamed(answer: &str, usage: &Value) -> Response {
+    let event = |choices: &[Value], usage: &Value| {
+        format!("data: {}\n\n", envelope("chat.completion.chunk", choices, usage))
+    };
+    let characters: Vec<char> = answer.chars().collect();
+    let pieces = characters.chunks(CHUNK).map(String::from_iter);
+    let choices = pieces.map(|piece| json!({ "index": 0, "delta": { "content": piece } }));
+    let last = json!({ "index": 0, "delta": {}, "finish_reason": "stop" });
+    let events = choices.chain([last]).map(|choice| event(&[choice], &Value::Null));
+    let body: String = events.chain([event(&[], usage), "data: [DONE]\n\n".into()]).collect();
+    ([(CONTENT_TYPE, "text/event-stream")], body).into_response()
+}
+
+fn envelope(object: &str, choices: &[Value], usage: &Value) -> Value {
+    json!({
+        "id": "chatcmpl-0", "object": object, "created": 1_700_000_000, "model": "gpt-4o",
+        "choices": choices, "usage": usage,
+    })
+}

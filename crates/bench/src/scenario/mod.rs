@@ -1,0 +1,60 @@
+//! What is measured. A scenario is one file, and one line in [`SCENARIOS`].
+#![expect(clippy::cast_precision_loss, reason = "counts are far below 2^52")]
+
+mod cpu;
+mod in_flight;
+mod start;
+
+use std::num::NonZeroUsize;
+
+use anyhow::{Context, Result};
+
+use crate::child::Load;
+use crate::table::Row;
+use crate::trial::{Contender, Trial, Workload};
+
+pub(crate) const SCENARIOS: &[Scenario] = &[
+    Scenario { name: "start", measure: start::measure },
+    Scenario { name: "cpu", measure: cpu::measure },
+    Scenario { name: "in-flight", measure: in_flight::measure },
+];
+
+pub(crate) struct Scenario {
+    pub name: &'static str,
+    pub measure: fn(&Bench) -> Result<Vec<Row>>,
+}
+
+pub(crate) struct Bench {
+    pub contenders: Vec<Contender>,
+    pub repeat: NonZeroUsize,
+}
+
+/// Each contender's trials, by its name.
+struct Trials(Vec<(&'static str, Vec<Trial>)>);
+
+impl Bench {
+    /// Contenders take turns, so that a busy spell on the machine falls on all of them.
+    fn trials(&self, workload: &Workload, load: Load, repeat: NonZeroUsize) -> Result<Trials> {
+        let able = || self.contenders.iter().filter(|contender| contender.can_take(load));
+        let mut all: Vec<_> = able().map(|contender| (contender.name(), Vec::new())).collect();
+        for _ in 0..repeat.get() {
+            for (contender, (name, trials)) in able().zip(&mut all) {
+                trials.push(contender.trial(workload, load).context(*name)?);
+            }
+        }
+        Ok(Trials(all))
+    }
+}
+
+impl Trials {
+    /// Each contender's median.
+    fn row(&self, measure: &str, decimals: usize, figure: impl Fn(&Trial) -> f64) -> Row {
+        let median = |trials: &[Trial]| {
+            let mut figures: Vec<f64> = trials.iter().map(&figure).collect();
+            figures.sort_by(f64::total_cmp);
+            figures[(figures.len() - 1) / 2].midpoint(figures[figures.len() / 2])
+        };
+        let figures = self.0.iter().map(|(name, trials)| (*name, median(trials))).collect();
+        Row { measure: measure.to_owned(), decimals, figures }
+    }
+}

@@ -1,0 +1,27 @@
+//! The benchmark as its users start it. Nothing here depends on how fast it goes.
+
+use std::process::{Command, Output};
+
+fn bench(arguments: &[&str]) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_redraft-bench"));
+    command.args(arguments).output().expect("the benchmark starts")
+}
+
+#[test]
+fn both_contenders_finish_and_redraft_sends_less() {
+    let output = bench(&["start", "--repeat", "1"]);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let table = String::from_utf8(output.stdout).unwrap();
+    let row = table.lines().find(|line| line.contains("Prompt bytes")).unwrap();
+    let bytes: Vec<u32> = row.split(' ').filter_map(|cell| cell.parse().ok()).collect();
+    assert!(matches!(bytes[..], [floor, redraft] if redraft < floor), "{row}");
+}
+
+#[test]
+fn a_contender_that_fails_is_named_and_gets_no_figures() {
+    // This binary has no `run` command.
+    let output = bench(&["start", "--redraft", env!("CARGO_BIN_EXE_redraft-bench")]);
+    let errors = String::from_utf8(output.stderr).unwrap();
+    assert!(!output.status.success() && output.stdout.is_empty());
+    assert!(errors.contains("`redraft run`") && errors.contains("'run'"), "{errors}");
+}
