@@ -25,23 +25,29 @@ impl Text {
 
     /// The length in bytes.
     pub fn len(&self) -> usize {
-        self.pieces().map(str::len).sum()
+        self.pieces().map(|piece| piece.len()).sum()
     }
 
     /// Whether there is no text.
     pub fn is_empty(&self) -> bool {
-        self.pieces().all(str::is_empty)
+        self.pieces().all(|piece| piece.is_empty())
     }
 
     /// The pieces, in order.
-    pub fn pieces(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(AsRef::as_ref)
+    pub fn pieces(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.0.iter()
     }
 }
 
 impl<T: Into<Arc<str>>> From<T> for Text {
     fn from(piece: T) -> Self {
         Self(vec![piece.into()])
+    }
+}
+
+impl FromIterator<Arc<str>> for Text {
+    fn from_iter<I: IntoIterator<Item = Arc<str>>>(pieces: I) -> Self {
+        Self(pieces.into_iter().collect())
     }
 }
 

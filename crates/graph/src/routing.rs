@@ -124,6 +124,8 @@ pub struct Turns {
     /// The inputs that can be a `max`.
     counts: BTreeMap<String, u64>,
     taken: BTreeMap<EdgeId, u32>,
+    /// Turns given beyond an edge's `max`.
+    granted: BTreeMap<EdgeId, u32>,
 }
 
 /// The state of one bounded edge in a run.
@@ -140,7 +142,7 @@ impl Turns {
     pub fn new(inputs: &Map<String, Value>) -> Self {
         let counts =
             inputs.iter().filter_map(|(name, value)| Some((name.clone(), value.as_u64()?)));
-        Self { counts: counts.collect(), taken: BTreeMap::new() }
+        Self { counts: counts.collect(), taken: BTreeMap::new(), granted: BTreeMap::new() }
     }
 
     /// How much of an edge is used, if it is bounded.
@@ -150,7 +152,14 @@ impl Turns {
             let given = self.counts.get(name).copied().unwrap_or(0);
             u32::try_from(given).map_or(*ceiling, |given| given.min(*ceiling))
         });
-        Some(Turn { taken: self.taken.get(&edge.id).copied().unwrap_or(0), max })
+        let count = |counts: &BTreeMap<EdgeId, u32>| counts.get(&edge.id).copied().unwrap_or(0);
+        Some(Turn { taken: count(&self.taken), max: max.saturating_add(count(&self.granted)) })
+    }
+
+    /// Adds to the edge's `max`, for this run.
+    pub fn grant(&mut self, edge: &Edge, more: u32) {
+        let granted = self.granted.entry(edge.id).or_default();
+        *granted = granted.saturating_add(more);
     }
 
     /// Takes the edge, unless its `max` is spent.

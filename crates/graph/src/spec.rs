@@ -120,6 +120,9 @@ pub(crate) struct StepSpec {
     /// An edge for each decision of a gate or a supervisor.
     pub routes: Option<IndexMap<String, EdgeSpec>>,
 
+    /// A template for a question. A person approves the draft or rejects it, and the run waits.
+    pub human: Option<String>,
+
     /// The role that does the step: `supervisor`, `writer`, `reviewer`, `finalizer` or `agent`.
     pub role: Option<String>,
     /// A name from `models`, or `provider/name`. Default: `default`.

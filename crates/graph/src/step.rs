@@ -68,6 +68,8 @@ pub enum Kind {
     Condition,
     /// A role answers.
     Role(Box<RoleStep>),
+    /// A person is asked this, and approves or rejects the draft.
+    Human(Template),
 }
 
 /// How a step uses its role.
@@ -126,7 +128,7 @@ impl Step {
     pub fn role(&self) -> Option<&RoleStep> {
         match &self.kind {
             Kind::Role(role) => Some(role),
-            Kind::Condition => None,
+            _ => None,
         }
     }
 }

@@ -92,7 +92,7 @@ fn fill_in(stretch: &str, messages: &[Message]) -> String {
         if index % 2 == 0 {
             text.push_str(part);
         } else if let Some(message) = part.parse().ok().and_then(|n: usize| messages.get(n)) {
-            text.extend(message.content.pieces());
+            text.extend(message.content.pieces().map(|piece| &**piece));
         }
     }
     text

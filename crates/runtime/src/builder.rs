@@ -1,11 +1,13 @@
 //! Sets up a [`Runtime`].
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use redraft_agents::provider::{Catalog, Env, Provider};
 use redraft_agents::{AnyRole, Model, Role, RoleError, roles};
 
+use crate::journal::{Journal, Place};
 use crate::models::Models;
 use crate::{Error, Runtime};
 
@@ -15,6 +17,7 @@ pub struct Builder {
     roles: IndexMap<String, Result<AnyRole, RoleError>>,
     providers: Vec<(String, Arc<dyn Provider>)>,
     env: Env,
+    journal: Option<Place>,
     model_name: Option<String>,
     model: Option<Arc<dyn Model>>,
 }
@@ -22,12 +25,19 @@ pub struct Builder {
 impl Default for Builder {
     fn default() -> Self {
         let env: Env = Arc::new(|name| std::env::var(name).ok());
-        Self { roles: IndexMap::new(), providers: Vec::new(), env, model_name: None, model: None }
-            .role("supervisor", roles::Supervisor)
-            .role("writer", roles::Writer)
-            .role("reviewer", roles::Reviewer)
-            .role("finalizer", roles::Finalizer)
-            .role("agent", roles::Assistant)
+        Self {
+            roles: IndexMap::new(),
+            providers: Vec::new(),
+            env,
+            journal: None,
+            model_name: None,
+            model: None,
+        }
+        .role("supervisor", roles::Supervisor)
+        .role("writer", roles::Writer)
+        .role("reviewer", roles::Reviewer)
+        .role("finalizer", roles::Finalizer)
+        .role("agent", roles::Assistant)
     }
 }
 
@@ -59,6 +69,17 @@ impl Builder {
         Self { env: Arc::new(env), ..self }
     }
 
+    /// Keeps runs in this SQLite file. Default: `runs.db` under `REDRAFT_HOME`, which the `redraft`
+    /// command reads too.
+    pub fn journal(self, path: impl Into<PathBuf>) -> Self {
+        Self { journal: Some(Place::File(path.into())), ..self }
+    }
+
+    /// Keeps runs in memory, until they are pruned or the runtime is dropped.
+    pub fn journal_in_memory(self) -> Self {
+        Self { journal: Some(Place::Memory), ..self }
+    }
+
     /// The runtime.
     pub fn build(self) -> Result<Runtime, Error> {
         let roles = self.roles.into_iter().map(|(name, role)| match role {
@@ -70,6 +91,12 @@ impl Builder {
         for (prefix, provider) in self.providers {
             catalog.register(&prefix, provider);
         }
-        Ok(Runtime::new(roles, Models::new(catalog, self.env, self.model_name, self.model)?))
+        let journal =
+            Journal::new(self.journal.unwrap_or_else(|| Place::home((self.env)("REDRAFT_HOME"))));
+        Ok(Runtime::new(
+            roles,
+            Models::new(catalog, self.env, self.model_name, self.model)?,
+            journal,
+        ))
     }
 }

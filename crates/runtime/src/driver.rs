@@ -1,69 +1,123 @@
-//! Drives a machine on tokio: owns its clock, performs its effects and passes on its events.
+//! Drives a machine on tokio: owns its clock, journals its inputs and performs its effects.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use jiff::Timestamp;
-use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::mpsc;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span, field};
 
-use crate::effect::{Stage, Watcher};
+use crate::effect::{Effect, Interest, Stage, Watcher};
+use crate::journal::{JournalError, Record, RunWriter};
 use crate::machine::{Input, Machine};
-use crate::models::Seated;
-use crate::{Event, RunResult};
+use crate::models::{Choice, Seated};
+use crate::{Event, Run, RunResult, Status};
 
 pub(crate) struct Driver {
-    machine: Machine,
-    stage: Stage,
-    cancel: CancellationToken,
-    span: Span,
+    pub machine: Machine,
+    writer: RunWriter,
+    clock: Clock,
+    /// What the machine has said since the last commit. None of it may be acted on yet.
+    records: Vec<Record>,
+    effects: Vec<Effect>,
+    stopped: Option<RunResult>,
 }
 
 impl Driver {
-    pub(crate) fn new(
-        machine: Machine,
+    pub(crate) fn new(machine: Machine, writer: RunWriter) -> Self {
+        Self {
+            machine,
+            writer,
+            clock: Clock::start(),
+            records: Vec::new(),
+            effects: Vec::new(),
+            stopped: None,
+        }
+    }
+
+    /// Tells the machine one thing. Returns whether the run is still going.
+    pub(crate) fn tell(&mut self, input: Input, models: Option<Choice>) -> bool {
+        let at = self.clock.now();
+        let reaction = self.machine.handle(at, &input);
+        let prompts = self.writer.prompts(&reaction.effects);
+        self.records.push(Record { at, input, events: reaction.events, prompts, models });
+        self.effects.extend(reaction.effects);
+        self.stopped = reaction.stopped;
+        self.stopped.is_none()
+    }
+
+    /// Gives the run up, and forgets what the machine was told.
+    pub(crate) async fn abandon(self) -> Result<(), JournalError> {
+        self.writer.release().await
+    }
+
+    /// Stores what the machine was told, and then goes on in a task of its own.
+    pub(crate) async fn spawn(
+        mut self,
         models: Arc<[Seated]>,
-        events: Option<UnboundedSender<Event>>,
-        cancel: CancellationToken,
-    ) -> Self {
+        interest: Interest,
+    ) -> Result<Run, JournalError> {
+        self.writer.append(&self.records).await?;
+        let (sender, events) = mpsc::unbounded_channel();
+        let (id, cancel) = (self.machine.id().clone(), CancellationToken::new());
         // Made here, so that it is a child of the caller's span.
         let span = tracing::info_span!(
             "run",
-            id = machine.id(),
-            flow = machine.flow_name(),
+            id = &*id,
+            flow = self.machine.flow_name(),
             status = field::Empty
         );
-        Self { machine, stage: Stage { models, watcher: Watcher::new(events) }, cancel, span }
+        let stage = Stage { models, watcher: Watcher::new(sender, interest) };
+        Ok(Run::new(id, events, cancel.clone(), tokio::spawn(self.drive(stage, cancel, span))))
     }
 
-    pub(crate) async fn drive(mut self) -> RunResult {
-        let clock = Clock::start();
-        let mut spans = StepSpans { run: &self.span, open: BTreeMap::new() };
+    async fn drive(mut self, stage: Stage, cancel: CancellationToken, span: Span) -> RunResult {
+        let mut spans = StepSpans { run: &span, open: BTreeMap::new() };
         let mut in_flight = FuturesUnordered::new();
-        let mut input = Input::Start;
-        loop {
-            let reaction = self.machine.handle(clock.now(), input);
-            for event in reaction.events {
+        let result = loop {
+            for event in self.records.drain(..).flat_map(|record| record.events) {
                 spans.follow(&event);
-                self.stage.watcher.send(|| event);
+                stage.watcher.send(|| event);
             }
-            if let Some(result) = reaction.stopped {
-                self.span.record("status", field::display(result.status));
-                return result;
+            if let Some(result) = self.stopped.take() {
+                break result;
             }
-            for effect in reaction.effects {
+            for effect in self.effects.drain(..).filter(|_| !cancel.is_cancelled()) {
                 let span = spans.of(&effect.step);
-                in_flight.push(effect.perform(&self.stage).instrument(span));
+                in_flight.push(effect.perform(&stage).instrument(span));
             }
-            input = tokio::select! {
+
+            let mut next = tokio::select! {
                 biased;
-                Some(done) = in_flight.next(), if !self.cancel.is_cancelled() => done,
-                () = self.cancel.cancelled() => Input::Cancel,
+                Some(done) = in_flight.next() => Some(done),
+                () = cancel.cancelled() => Some(Input::Cancel),
             };
+            // Results that are in already share one commit.
+            while next.is_some_and(|input| self.tell(input, None)) {
+                next = in_flight.next().now_or_never().flatten();
+            }
+            if let Err(error) = self.writer.append(&self.records).await {
+                let result = self.unrecorded(&error);
+                stage.watcher.send(|| Event::RunStopped { result: Box::new(result.clone()) });
+                break result;
+            }
+        };
+        span.record("status", field::display(result.status));
+        result
+    }
+
+    /// The end of a run whose journal cannot be written. It resumes from its last record.
+    fn unrecorded(&self, error: &JournalError) -> RunResult {
+        RunResult {
+            status: Status::Failed,
+            error: Some(error.to_string()),
+            approved: false,
+            questions: Vec::new(),
+            ..self.machine.result()
         }
     }
 }
@@ -90,7 +144,10 @@ struct StepSpans<'a> {
 impl StepSpans<'_> {
     fn follow(&mut self, event: &Event) {
         match event {
-            Event::StepStarted { step, visit, model, .. } if !self.run.is_disabled() => {
+            Event::StepStarted { step, visit, model, .. }
+            | Event::StepResumed { step, visit, model, .. }
+                if !self.run.is_disabled() =>
+            {
                 let span = tracing::info_span!(parent: self.run, "step", step = &**step, visit, model = model.as_deref());
                 self.open.insert(step.clone(), span);
             }

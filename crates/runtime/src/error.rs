@@ -3,7 +3,7 @@
 use redraft_agents::{ModelError, RoleError};
 use redraft_graph::{InputError, Problems};
 
-use crate::RunResult;
+use crate::{JournalError, ResumeError, RunResult};
 
 /// Why there is no [`Outcome`](crate::Outcome).
 #[derive(Debug, thiserror::Error)]
@@ -26,6 +26,12 @@ pub enum Error {
     /// A model cannot be used as it is set up. No call was made.
     #[error(transparent)]
     Model(#[from] ModelError),
+    /// The journal cannot be used, or does not have the run to give. No call was made.
+    #[error(transparent)]
+    Journal(#[from] JournalError),
+    /// The run cannot go on as asked. No call was made.
+    #[error(transparent)]
+    Resume(#[from] ResumeError),
     /// A step could not be done. The result holds the draft so far.
     #[error("{}", .0.error.as_deref().unwrap_or("the run failed"))]
     Failed(Box<RunResult>),

@@ -6,7 +6,7 @@ use redraft_agents::Content;
 use redraft_graph::Turn;
 use serde::{Deserialize, Serialize};
 
-use crate::{Judgement, Reason, RunResult, Usage};
+use crate::{Judgement, Question, Reason, RunResult, Usage};
 
 /// Something that happened in a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,29 @@ pub enum Event {
         id: Arc<str>,
         /// The flow's name.
         flow: Arc<str>,
+    },
+    /// The run goes on after a stop.
+    RunResumed {
+        /// Its id.
+        id: Arc<str>,
+        /// The flow's name.
+        flow: Arc<str>,
+    },
+    /// A step that a stop had left unfinished goes on.
+    StepResumed {
+        /// The step.
+        step: Arc<str>,
+        /// Which visit to it this is, from 1.
+        visit: u32,
+        /// Its role, if it has one.
+        role: Option<Arc<str>>,
+        /// Its model, if it calls one.
+        model: Option<Arc<str>>,
+    },
+    /// A `human` step asked its question.
+    Asked {
+        /// The question.
+        question: Question,
     },
     /// A step began.
     StepStarted {
@@ -109,7 +132,7 @@ pub enum Event {
         /// The number of that draft.
         number: usize,
     },
-    /// The run stopped. Nothing follows.
+    /// The run stopped. Nothing follows, unless it is resumed.
     RunStopped {
         /// Where it stands.
         result: Box<RunResult>,

@@ -8,8 +8,9 @@ use redraft_graph::{self as graph, Budget, Code, Diagnostic, Problems, RoleStep,
 use tokio::sync::OnceCell;
 
 use crate::Bound;
+use crate::journal::StoredFlow;
 use crate::machine::sha256;
-use crate::models::{Models, Seat, Seated};
+use crate::models::{Choice, Models, Seat, Seated, Terms};
 
 /// A loaded flow, ready to run any number of times at once. Cloning it shares it.
 #[derive(Clone)]
@@ -18,6 +19,8 @@ pub struct Flow(pub(crate) Arc<Plan>);
 /// Everything about a flow that is the same for each run.
 pub(crate) struct Plan {
     pub graph: Arc<graph::Flow>,
+    pub stored: Arc<StoredFlow>,
+    pub choice: Choice,
     /// By the step's serial number.
     parts: Vec<Option<Part>>,
     seats: Vec<Seat>,
@@ -62,6 +65,7 @@ impl Plan {
         graph: graph::Flow,
         roles: &IndexMap<String, AnyRole>,
         models: &Models,
+        choice: Choice,
     ) -> Result<Self, Problems> {
         let mut problems = graph.warnings().clone();
         let mut seats: IndexMap<&str, Option<Seat>> = IndexMap::new();
@@ -73,7 +77,7 @@ impl Plan {
                     let index = entry.index();
                     entry.or_insert_with(|| {
                         models
-                            .seat(key, graph.model(key))
+                            .seat(key, graph.model(key), &choice)
                             .map_err(|problem| problems.push(*problem))
                             .ok()
                     });
@@ -112,7 +116,16 @@ impl Plan {
             .iter()
             .filter_map(Step::role)
             .any(|role| role.context == Some(graph::Context::Transcript));
-        Ok(Self { graph: Arc::new(graph), parts, seats, seated: OnceCell::new(), keeps_transcript })
+        let stored = Arc::new(StoredFlow::new(graph.source()));
+        Ok(Self {
+            graph: Arc::new(graph),
+            stored,
+            choice,
+            parts,
+            seats,
+            seated: OnceCell::new(),
+            keeps_transcript,
+        })
     }
 
     pub(crate) fn part(&self, step: &Step) -> Option<&Part> {
@@ -121,6 +134,18 @@ impl Plan {
 
     pub(crate) fn seat(&self, step: &Step) -> Option<&Seat> {
         self.seats.get(self.part(step)?.seat?)
+    }
+
+    pub(crate) fn terms(&self) -> Vec<Terms> {
+        self.seats.iter().map(|seat| seat.terms.clone()).collect()
+    }
+
+    /// The choice, with the models that really came to fill the open seats.
+    pub(crate) fn choice(&self, seated: &[Seated]) -> Choice {
+        let filled = self.seats.iter().zip(seated).filter_map(|(seat, seated)| {
+            Some((seat.fills.clone()?, seated.terms.name.to_string()))
+        });
+        Choice { forced: self.choice.forced.clone(), open: filled.collect() }
     }
 
     /// Opens every model, so that a missing key is found before the first call.

@@ -13,8 +13,8 @@
 //! # Ok(()) }
 //! ```
 //!
-//! A pure state machine decides what a run does next, and a tokio driver performs it. Roles of your
-//! own implement [`Role`]; tests answer with a [`Scripted`] model.
+//! A pure state machine decides what a run does next, and a tokio driver performs it and keeps it in
+//! the [`Journal`]. Roles of your own implement [`Role`]; tests answer with a [`Scripted`] model.
 
 mod bound;
 mod builder;
@@ -23,18 +23,23 @@ mod effect;
 mod error;
 mod event;
 mod flow;
+mod journal;
 mod machine;
 mod models;
 mod outcome;
 mod result;
+mod resume;
 mod run;
 mod runtime;
+mod start;
 
 pub use bound::Bound;
 pub use builder::Builder;
 pub use error::Error;
 pub use event::Event;
 pub use flow::Flow;
+pub use jiff::Timestamp;
+pub use journal::{Exchange, Filter, History, Journal, JournalError, Visit};
 pub use outcome::Outcome;
 pub use redraft_agents as agents;
 pub use redraft_agents::{
@@ -43,6 +48,8 @@ pub use redraft_agents::{
 pub use redraft_graph as graph;
 pub use redraft_graph::Budget;
 pub use result::{Judgement, Question, Reason, RunResult, Status, Usage};
+pub use resume::{Answer, Resume, ResumeError};
 pub use run::{Canceller, Run};
 pub use runtime::Runtime;
 pub use serde_json::json;
+pub use start::Start;

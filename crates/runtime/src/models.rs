@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use redraft_agents::provider::{Catalog, Env, Facts, Opened, Price, Provider, Settings};
 use redraft_agents::{Model, ModelError, ModelErrorKind};
 use redraft_graph::{Code, Diagnostic, ModelEntry, Template, Variable, did_you_mean};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
@@ -26,11 +27,23 @@ pub(crate) struct Models {
     opened: Mutex<BTreeMap<(String, Settings), Opening>>,
 }
 
+/// The models that were chosen for a run from outside its flow. A resume keeps them, so that a run
+/// does not change models because it goes on in another shell.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Choice {
+    /// Replaces every model of the flow.
+    pub forced: Option<String>,
+    /// What stands behind `default` and `fast`, where the flow leaves them open.
+    pub open: BTreeMap<String, String>,
+}
+
 /// A model that a flow will call. Choosing it takes no key and no network, so `check` can.
 pub(crate) struct Seat {
     pub terms: Terms,
     /// What to tell the user, where neither they nor the flow chose it.
     pub notice: Option<String>,
+    /// `default` or `fast`, where the flow leaves it open and a provider fills it.
+    pub fills: Option<String>,
     /// An error here is for a run to report: the flow itself is sound.
     source: Result<(Arc<dyn Provider>, Settings), ModelError>,
 }
@@ -77,16 +90,24 @@ impl Models {
         Ok(models)
     }
 
+    /// A run's earlier choice, unless this runtime forces a model.
+    pub(crate) fn choice(&self, earlier: Choice) -> Choice {
+        Choice { forced: self.forced.clone().or(earlier.forced), ..earlier }
+    }
+
     /// The seat for a step's `model`, which is `entry` unless the flow leaves it open.
     pub(crate) fn seat(
         &self,
         key: &str,
         entry: Option<&ModelEntry>,
+        choice: &Choice,
     ) -> Result<Seat, Box<Diagnostic>> {
         let Some(entry) = entry else {
+            let chosen = choice.forced.as_ref().or(choice.open.get(key));
             let (name, notice) =
-                self.forced.clone().map_or_else(|| self.unnamed(key), |name| (name, None));
-            return Ok(Seat { notice, ..self.plain_seat(&name, Ok(Settings::default())) });
+                chosen.map_or_else(|| self.unnamed(key), |name| (name.clone(), None));
+            let fills = self.stand_in.is_none().then(|| key.to_owned());
+            return Ok(Seat { notice, fills, ..self.plain_seat(&name, Ok(Settings::default())) });
         };
         let name = self.render(&entry.model);
         if let (Ok(name), None) = (&name, &self.stand_in)
@@ -100,7 +121,7 @@ impl Models {
                 hint,
             )));
         }
-        let mut seat = match (&self.forced, name) {
+        let mut seat = match (&choice.forced, name) {
             // The flow's address, key and price belong to the model that it named.
             (Some(forced), name) if name.as_ref() != Ok(forced) => {
                 self.plain_seat(forced, Ok(Settings::default()))
@@ -153,7 +174,12 @@ impl Models {
             .as_ref()
             .map(|(provider, settings)| provider.facts(settings))
             .unwrap_or_default();
-        Seat { terms: Terms { name: name.into(), facts, ..Terms::default() }, notice: None, source }
+        Seat {
+            terms: Terms { name: name.into(), facts, ..Terms::default() },
+            notice: None,
+            fills: None,
+            source,
+        }
     }
 
     fn settings(&self, entry: &ModelEntry) -> Result<Settings, ModelError> {

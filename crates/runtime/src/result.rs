@@ -7,6 +7,8 @@ use jiff::Timestamp;
 use redraft_agents::{Action, Content};
 use serde::{Deserialize, Serialize};
 
+use crate::Event;
+
 /// Where a run stands. It displays as its output.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -17,6 +19,9 @@ pub struct RunResult {
     pub flow: Arc<str>,
     /// How it ended, if it has.
     pub status: Status,
+    /// Whether it is `running` only in name: its process is gone, and it can be resumed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub interrupted: bool,
     /// The first thing that called for a person, unless it was cleared.
     pub reason: Option<Reason>,
     /// Why it failed.
@@ -40,6 +45,54 @@ pub struct RunResult {
     pub started: Timestamp,
     /// How long it has been at work. Waiting is left out.
     pub millis: u64,
+}
+
+impl RunResult {
+    pub(crate) fn at_start(id: Arc<str>, flow: Arc<str>, started: Timestamp) -> Self {
+        Self {
+            id,
+            flow,
+            status: Status::Running,
+            interrupted: false,
+            reason: None,
+            error: None,
+            output: None,
+            draft: None,
+            approved: false,
+            gates: Vec::new(),
+            questions: Vec::new(),
+            path: Vec::new(),
+            usage: Usage::default(),
+            started,
+            millis: 0,
+        }
+    }
+
+    /// Keeps up with a run from its events, but for the output of one that has not stopped.
+    pub(crate) fn follow(&mut self, event: &Event) {
+        match event {
+            Event::RunResumed { .. } => {
+                (self.status, self.reason, self.error, self.draft) =
+                    (Status::Running, None, None, None);
+                self.questions.clear();
+            }
+            Event::CallFinished { usage, .. } => self.usage += *usage,
+            Event::Judged { judgement, .. } => {
+                match self.gates.iter_mut().find(|gate| gate.step == judgement.step) {
+                    Some(gate) => gate.clone_from(judgement),
+                    None => self.gates.push(judgement.clone()),
+                }
+            }
+            Event::StepFinished { step, millis, .. } => {
+                self.path.push(step.clone());
+                self.millis += millis;
+            }
+            Event::RunStopped { result } => {
+                *self = Self { path: std::mem::take(&mut self.path), ..(**result).clone() }
+            }
+            _ => {}
+        }
+    }
 }
 
 impl fmt::Display for RunResult {
@@ -126,6 +179,8 @@ pub struct Question {
     pub step: Arc<str>,
     /// The question.
     pub text: Arc<str>,
+    /// The draft that it asks about.
+    pub draft: Option<Content>,
 }
 
 /// What was spent. A figure that is unknown for any call is `None`, never a sum that is too low.

@@ -43,6 +43,18 @@ impl Run {
         Self { id, events, cancel, driver }
     }
 
+    /// A handle on a run that has nothing to do but say where it stands.
+    pub(crate) fn stopped(result: RunResult) -> Self {
+        let (sender, events) = tokio::sync::mpsc::unbounded_channel();
+        let _ = sender.send(Event::RunStopped { result: Box::new(result.clone()) });
+        Self::new(
+            result.id.clone(),
+            events,
+            CancellationToken::new(),
+            tokio::spawn(async { result }),
+        )
+    }
+
     /// The run's id.
     pub fn id(&self) -> &str {
         &self.id

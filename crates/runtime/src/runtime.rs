@@ -7,13 +7,12 @@ use indexmap::IndexMap;
 use redraft_agents::{AnyRole, Meaning};
 use redraft_graph::{self as graph, Budget, Problems, RoleInfo, Source};
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
 
-use crate::driver::Driver;
+use crate::effect::Interest;
 use crate::flow::Plan;
-use crate::machine::{Machine, Origin};
-use crate::models::Models;
-use crate::{Builder, Error, Flow, Outcome, Run};
+use crate::machine::Resumption;
+use crate::models::{Choice, Models};
+use crate::{Builder, Error, Flow, Journal, Outcome, Resume, Start};
 
 /// Loads flows and runs them. Cloning it shares it.
 #[derive(Clone)]
@@ -23,6 +22,7 @@ struct Shared {
     roles: IndexMap<String, AnyRole>,
     role_infos: Vec<RoleInfo>,
     models: Models,
+    journal: Journal,
 }
 
 impl Runtime {
@@ -31,62 +31,64 @@ impl Runtime {
         Builder::default()
     }
 
-    pub(crate) fn new(roles: IndexMap<String, AnyRole>, models: Models) -> Self {
+    pub(crate) fn new(roles: IndexMap<String, AnyRole>, models: Models, journal: Journal) -> Self {
         let role_infos = roles.iter().map(|(name, role)| role_info(name, role)).collect();
-        Self(Arc::new(Shared { roles, role_infos, models }))
+        Self(Arc::new(Shared { roles, role_infos, models, journal }))
     }
 
     /// Reads and checks a flow file.
     pub fn load(&self, path: impl Into<PathBuf>) -> Result<Flow, Problems> {
-        self.load_source(Source::on_disk(path))
+        self.load_source(Source::on_disk(path), Choice::default())
     }
 
     /// Checks a flow held in memory. `path` names it, and is what its own paths are relative to.
     pub fn load_str(&self, path: impl Into<PathBuf>, yaml: &str) -> Result<Flow, Problems> {
-        self.load_source(Source::new(path, yaml))
+        self.load_source(Source::new(path, yaml), Choice::default())
     }
 
-    fn load_source(&self, source: Source) -> Result<Flow, Problems> {
+    pub(crate) fn load_source(&self, source: Source, earlier: Choice) -> Result<Flow, Problems> {
         let graph = graph::Flow::load(source, &self.0.role_infos)?;
-        Ok(Flow(Arc::new(Plan::new(graph, &self.0.roles, &self.0.models)?)))
+        Ok(Flow(Arc::new(Plan::new(
+            graph,
+            &self.0.roles,
+            &self.0.models,
+            self.0.models.choice(earlier),
+        )?)))
     }
 
     /// Runs a flow until it stops. Dropping the future cancels the run.
     pub async fn run(&self, flow: &Flow, inputs: Value) -> Result<Outcome, Error> {
-        let run = self.launch(flow, inputs, Budget::default(), false).await?;
+        let run =
+            Start { interest: Interest::Nothing, ..self.start(flow, inputs, Budget::default()) }
+                .await?;
         let _cancel_on_drop = run.canceller().0.drop_guard();
         run.outcome().await
     }
 
     /// Starts a run that goes on even if its handle is dropped. The limits in `budget` replace the
     /// flow's own.
-    pub async fn start(&self, flow: &Flow, inputs: Value, budget: Budget) -> Result<Run, Error> {
-        self.launch(flow, inputs, budget, true).await
+    pub fn start<'a>(&'a self, flow: &'a Flow, inputs: Value, budget: Budget) -> Start<'a> {
+        Start { runtime: self, flow, inputs, budget, interest: Interest::Text }
     }
 
-    async fn launch(
-        &self,
-        flow: &Flow,
-        inputs: Value,
-        budget: Budget,
-        watched: bool,
-    ) -> Result<Run, Error> {
-        let plan = &flow.0;
-        let inputs = plan.graph.inputs().accept(inputs)?;
-        let budget = budget.or(plan.graph.budget());
-        let seated = plan.open(&self.0.models, budget).await?;
-        let id: Arc<str> = uuid::Uuid::new_v4().simple().to_string().into();
-        let origin = Origin { id: id.clone(), started: jiff::Timestamp::now(), inputs, budget };
-        let machine = Machine::new(
-            plan.clone(),
-            seated.iter().map(|seated| seated.terms.clone()).collect(),
-            origin,
-        );
+    /// Goes on with a stored run, on its own copy of its flow. No recorded call is made again.
+    /// `run` is an id, a unique beginning of one, or `last`.
+    pub fn resume(&self, run: &str) -> Resume<'_> {
+        Resume {
+            runtime: self,
+            run: run.to_owned(),
+            with: Resumption::default(),
+            interest: Interest::Text,
+        }
+    }
 
-        let (sender, events) = tokio::sync::mpsc::unbounded_channel();
-        let cancel = CancellationToken::new();
-        let driver = Driver::new(machine, seated, watched.then_some(sender), cancel.clone());
-        Ok(Run::new(id, events, cancel, tokio::spawn(driver.drive())))
+    /// The stored runs.
+    pub fn journal(&self) -> &Journal {
+        &self.0.journal
+    }
+
+    pub(crate) fn models(&self) -> &Models {
+        &self.0.models
     }
 }
 

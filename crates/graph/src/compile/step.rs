@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::names::verdict_schema;
 use super::{Compiler, Site, role};
 use crate::read::Place;
 use crate::spec::StepSpec;
@@ -23,6 +24,7 @@ impl Compiler<'_> {
         }
         let (meaning, output) = match &spec.role {
             Some(role) => self.role_output(role, spec, at),
+            None if spec.human.is_some() => (Meaning::Verdict, verdict_schema()),
             None if at.is_damaged() => (Meaning::Data, json!({})),
             None => (Meaning::Data, json!({ "type": "null" })),
         };
@@ -48,8 +50,20 @@ impl Compiler<'_> {
             for key in at.keys().filter(|key| is_known && role::KEYS.contains(key)) {
                 self.misplaced(at, key, "a step without a role", "add one, such as `role: agent`");
             }
-            Kind::Condition
+            spec.human.as_ref().map_or(Kind::Condition, |question| {
+                Kind::Human(self.template(question, at.key("human"), Site::Run))
+            })
         };
+        if spec.human.is_some() {
+            for key in at.keys().filter(|key| ["role", "min_score"].contains(key)) {
+                self.misplaced(
+                    at,
+                    key,
+                    "a `human` step",
+                    "a person decides alone, and gives no score",
+                );
+            }
+        }
         Step {
             id: StepId(index),
             name: name.into(),

@@ -80,6 +80,7 @@ impl Node {
     fn of(step: &Step) -> Self {
         let (shape, mut details) = match &step.kind {
             Kind::Condition => (Shape::Condition, vec!["condition".to_owned()]),
+            Kind::Human(_) => (Shape::Gate, vec!["human".to_owned()]),
             Kind::Role(role) => {
                 let model = role.model.iter().filter(|model| *model != "default");
                 let mut details = vec![format!("role: {}", role.role)];

@@ -38,7 +38,7 @@ impl Call {
         let Some(seated) = stage.models.get(self.seat) else {
             return Performed::failed("it has no model");
         };
-        let reply = if stage.watcher.is_watching() {
+        let reply = if stage.watcher.wants_text() {
             let narrator =
                 Narrator { call: &self, watcher: &stage.watcher, prose: Mutex::default() };
             let reply =

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 pub(crate) use call::{Call, Receipt};
 pub(crate) use rust::Answering;
-pub(crate) use watcher::Watcher;
+pub(crate) use watcher::{Interest, Watcher};
 
 use crate::machine::{Input, TaskId};
 use crate::models::Seated;

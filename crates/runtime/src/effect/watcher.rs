@@ -7,25 +7,35 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use crate::Event;
 
+/// How much of a run its caller wants to hear.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Interest {
+    Nothing,
+    /// Every event but the streamed text.
+    Steps,
+    Text,
+}
+
 pub(crate) struct Watcher {
-    events: Option<UnboundedSender<Event>>,
+    events: UnboundedSender<Event>,
+    interest: Interest,
     /// The machine never hears of a transport retry, yet each one begins a new attempt.
     restarts: Mutex<BTreeMap<Arc<str>, u32>>,
 }
 
 impl Watcher {
-    pub(crate) fn new(events: Option<UnboundedSender<Event>>) -> Self {
-        Self { events, restarts: Mutex::default() }
+    pub(crate) fn new(events: UnboundedSender<Event>, interest: Interest) -> Self {
+        Self { events, interest, restarts: Mutex::default() }
     }
 
-    pub(crate) fn is_watching(&self) -> bool {
-        self.events.as_ref().is_some_and(|events| !events.is_closed())
+    pub(super) fn wants_text(&self) -> bool {
+        self.interest == Interest::Text && !self.events.is_closed()
     }
 
     pub(crate) fn send(&self, event: impl FnOnce() -> Event) {
-        if let Some(events) = &self.events {
+        if self.interest != Interest::Nothing {
             // A reader who has left is no concern of the run's.
-            let _ = events.send(event());
+            let _ = self.events.send(event());
         }
     }
 

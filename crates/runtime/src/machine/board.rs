@@ -38,6 +38,8 @@ struct Draft {
     content: Option<Content>,
     written: usize,
     marks: IndexMap<Arc<str>, Mark>,
+    /// The gates that a person's approval has overridden.
+    waived: BTreeSet<Arc<str>>,
 }
 
 /// One gate's word on one draft.
@@ -48,6 +50,8 @@ pub(super) struct Mark {
     pub output: Content,
     /// Whether the gate routes, rather than advises.
     pub binding: bool,
+    /// Whether it is a person's approval, which stands in for every gate so far.
+    pub overrides: bool,
 }
 
 impl Default for Board {
@@ -91,7 +95,13 @@ impl Board {
         let gate = mark.judgement.step.clone();
         self.gates.insert(gate.clone());
         self.latest.insert(gate.clone(), mark.judgement.clone());
-        self.drafts[self.current].marks.insert(gate, mark);
+        let draft = &mut self.drafts[self.current];
+        if mark.overrides {
+            draft.waived =
+                self.gates.iter().filter(|gate| !draft.was_passed_by(gate)).cloned().collect();
+        }
+        draft.waived.remove(&gate);
+        draft.marks.insert(gate, mark);
         self.stalled &= !self.has_passed();
     }
 
@@ -106,12 +116,12 @@ impl Board {
 
     /// The worst action that any gate has given the draft.
     pub(super) fn verdict(&self) -> Option<Action> {
-        self.drafts[self.current].marks.values().map(|mark| mark.judgement.action).max()
+        self.drafts[self.current].standing().map(|mark| mark.judgement.action).max()
     }
 
     /// Whether a routing gate has rejected the draft.
     pub(super) fn is_rejected(&self) -> bool {
-        let mut marks = self.drafts[self.current].marks.values();
+        let mut marks = self.drafts[self.current].standing();
         self.draft().is_some()
             && marks.any(|mark| mark.binding && mark.judgement.action != Action::Proceed)
     }
@@ -136,13 +146,17 @@ impl Board {
     /// Each gate's latest verdict, except a `proceed` given to an earlier draft.
     pub(super) fn open_feedback(&self) -> Vec<Note> {
         let draft = self.draft_sha256();
-        let notes = self.latest().map(|judgement| Note {
-            gate: judgement.step.clone(),
-            action: judgement.action,
-            failed: judgement.failed.clone(),
-            feedback: judgement.feedback.clone(),
-            current: judgement.draft_sha256 == draft,
-        });
+        let waived = &self.drafts[self.current].waived;
+        let notes =
+            self.latest().filter(|judgement| !waived.contains(&judgement.step)).map(|judgement| {
+                Note {
+                    gate: judgement.step.clone(),
+                    action: judgement.action,
+                    failed: judgement.failed.clone(),
+                    feedback: judgement.feedback.clone(),
+                    current: judgement.draft_sha256 == draft,
+                }
+            });
         notes.filter(|note| note.current || note.action != Action::Proceed).collect()
     }
 
@@ -176,8 +190,17 @@ impl Board {
 }
 
 impl Draft {
+    /// The marks that no person has overridden.
+    fn standing(&self) -> impl Iterator<Item = &Mark> {
+        self.marks.values().filter(|mark| !self.waived.contains(&mark.judgement.step))
+    }
+
+    fn was_passed_by(&self, gate: &str) -> bool {
+        self.marks.get(gate).is_some_and(|mark| mark.judgement.action == Action::Proceed)
+    }
+
     fn passes(&self) -> usize {
-        self.marks.values().filter(|mark| mark.judgement.action == Action::Proceed).count()
+        self.waived.len() + self.marks.keys().filter(|gate| self.was_passed_by(gate)).count()
     }
 
     fn mean_score(&self) -> f64 {

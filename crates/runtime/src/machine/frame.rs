@@ -5,12 +5,13 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 use std::time::Duration;
 
-use redraft_agents::{Content, Said};
-use redraft_graph::{Flow, StepId, Turns};
+use redraft_agents::{Agent, Content, Said};
+use redraft_graph::{EdgeId, Flow, StepId, Turns};
 use serde_json::{Map, Value};
 
 use super::Machine;
-use super::board::Board;
+use super::board::{Board, Number};
+use super::human::Decision;
 use crate::{Judgement, Reason};
 
 /// How many steps back a supervisor is told about.
@@ -37,17 +38,30 @@ pub(super) struct Frame {
     pub board: Board,
     /// The last draft that the transcript holds.
     pub last_said_draft: Option<Content>,
+    /// The role that wrote the draft, whose fields a person's edit must keep.
+    pub drafter: Option<Arc<Agent>>,
     pub turns: Turns,
+    /// The first edge that ran out, until a draft passes.
+    pub spent: Option<SpentEdge>,
     /// Why it needs a person, oldest first.
     pub reasons: Vec<Reason>,
     /// The step that is at work.
     pub visit: Option<Visit>,
 }
 
+pub(super) struct SpentEdge {
+    pub from: StepId,
+    pub edge: EdgeId,
+    /// The best draft at that point.
+    pub draft: Number,
+}
+
 pub(super) struct Visit {
     pub step: StepId,
     /// On the run's working clock.
     pub began: Duration,
+    /// When its `timeout` began: with the visit, or with the last resume.
+    pub timed_from: Duration,
     pub product: Option<Product>,
 }
 
@@ -58,13 +72,17 @@ pub(super) enum Product {
     Output(Content),
     /// A gate's earlier rejection of the same bytes, and its output then.
     Repeated(Judgement, Content),
+    Decided(Decision),
 }
 
 impl Frame {
-    pub(super) fn new(flow: Arc<Flow>, inputs: Map<String, Value>) -> Self {
+    pub(super) fn new(flow: Arc<Flow>, inputs: &Map<String, Value>) -> Self {
         Self {
-            turns: Turns::new(&inputs),
-            inputs: inputs.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            turns: Turns::new(inputs),
+            inputs: inputs
+                .iter()
+                .map(|(name, value)| (name.as_str().into(), value.clone().into()))
+                .collect(),
             state: flow.state().clone(),
             flow,
             visits: BTreeMap::new(),
@@ -75,6 +93,8 @@ impl Frame {
             recent: VecDeque::new(),
             board: Board::default(),
             last_said_draft: None,
+            drafter: None,
+            spent: None,
             reasons: Vec::new(),
             visit: None,
         }
@@ -98,6 +118,12 @@ impl Frame {
             Some(earlier) => *earlier = answer,
             None => self.answers.push(answer),
         }
+    }
+}
+
+impl Machine {
+    pub(super) fn frame_ids(&self) -> impl Iterator<Item = FrameId> + use<> {
+        (0..self.frames.len()).map(FrameId)
     }
 }
 

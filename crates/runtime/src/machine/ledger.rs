@@ -53,6 +53,7 @@ pub(super) enum Admission {
     Refused,
 }
 
+#[derive(Default)]
 pub(super) struct Ledger {
     pub budget: Budget,
     pub usage: Usage,
@@ -65,15 +66,10 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
-    pub(super) fn new(budget: Budget) -> Self {
-        Self {
-            budget,
-            usage: Usage::default(),
-            time: Duration::ZERO,
-            is_spent: false,
-            charged: Spend::default(),
-            reserved: BTreeMap::new(),
-        }
+    /// Begins a stretch of work, with these limits in place of the old.
+    pub(super) fn reopen(&mut self, budget: Budget) {
+        (self.budget, self.is_spent) = (budget.or(self.budget), false);
+        self.reserved.clear();
     }
 
     pub(super) fn time_left(&self) -> Option<Duration> {

@@ -8,9 +8,12 @@
 
 mod board;
 mod frame;
+mod human;
 mod ledger;
 mod report;
+mod resumption;
 mod role;
+mod route;
 mod scope;
 mod task;
 mod visit;
@@ -29,31 +32,25 @@ pub(crate) use board::sha256;
 use frame::{Frame, FrameId};
 use ledger::Ledger;
 pub(crate) use ledger::{Reservation, Spend};
+pub(crate) use resumption::Resumption;
 pub(crate) use role::MOST_CALLS_PER_STEP;
 pub(crate) use task::TaskId;
 use task::Tasks;
 
 use crate::effect::{Effect, Performed};
 use crate::flow::Plan;
+use crate::journal::Header;
 use crate::models::Terms;
 use crate::{Event, RunResult, Status};
-
-/// What a run starts from.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Origin {
-    pub id: Arc<str>,
-    pub started: Timestamp,
-    pub inputs: Map<String, Value>,
-    pub budget: Budget,
-}
 
 /// What the world tells a machine.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Input {
-    Start,
+    Start { inputs: Map<String, Value>, budget: Budget },
     Done { task: TaskId, result: Performed },
     Cancel,
+    Resume(Resumption),
 }
 
 /// What a machine makes of one input.
@@ -97,16 +94,16 @@ pub(crate) fn millis(duration: Duration) -> u64 {
 }
 
 impl Machine {
-    pub(crate) fn new(plan: Arc<Plan>, terms: Vec<Terms>, origin: Origin) -> Self {
+    pub(crate) fn new(plan: Arc<Plan>, terms: Vec<Terms>, header: &Header) -> Self {
         Self {
-            frames: vec![Frame::new(plan.graph.clone(), origin.inputs)],
+            frames: vec![Frame::new(plan.graph.clone(), &Map::new())],
             plan,
             terms,
-            id: origin.id,
-            started: origin.started,
+            id: header.id.clone(),
+            started: header.started,
             status: Status::Running,
-            now: origin.started,
-            ledger: Ledger::new(origin.budget),
+            now: header.started,
+            ledger: Ledger::default(),
             tasks: Tasks::default(),
             agenda: VecDeque::new(),
             broken: None,
@@ -117,7 +114,11 @@ impl Machine {
         }
     }
 
-    pub(crate) fn id(&self) -> &str {
+    pub(crate) fn budget(&self) -> Budget {
+        self.ledger.budget
+    }
+
+    pub(crate) fn id(&self) -> &Arc<str> {
         &self.id
     }
 
@@ -126,7 +127,7 @@ impl Machine {
     }
 
     /// Takes what happened at `now`, and returns what follows from it.
-    pub(crate) fn handle(&mut self, now: Timestamp, input: Input) -> Reaction {
+    pub(crate) fn handle(&mut self, now: Timestamp, input: &Input) -> Reaction {
         self.apply(now, input);
         let effects =
             if self.status == Status::Running { self.issue_effects() } else { Vec::new() };
@@ -139,11 +140,30 @@ impl Machine {
         Reaction { events: std::mem::take(&mut self.events), effects, stopped }
     }
 
-    fn apply(&mut self, now: Timestamp, input: Input) {
+    /// Takes a recorded input again. Returns whether the run went through the same steps as `then`.
+    #[must_use]
+    pub(crate) fn replay(&mut self, now: Timestamp, input: &Input, then: &[Event]) -> bool {
+        fn steps(events: &[Event]) -> impl Iterator<Item = &Arc<str>> {
+            events.iter().filter_map(|event| match event {
+                Event::StepStarted { step, .. } | Event::StepFinished { step, .. } => Some(step),
+                _ => None,
+            })
+        }
+        let is_expected = !matches!(input, Input::Done { task, .. } if !self.tasks.is_open(*task));
+        self.apply(now, input);
+        if let Some(Event::RunStopped { result }) = then.last() {
+            self.status = result.status;
+        }
+        is_expected && steps(&std::mem::take(&mut self.events)).eq(steps(then))
+    }
+
+    fn apply(&mut self, now: Timestamp, input: &Input) {
         let elapsed = Duration::try_from(now.duration_since(self.now)).unwrap_or_default();
         self.now = now;
         match input {
-            Input::Start => {
+            Input::Start { inputs, budget } => {
+                self[FrameId::ROOT] = Frame::new(self.plan.graph.clone(), inputs);
+                self.ledger.reopen(*budget);
                 self.events.push(Event::RunStarted {
                     id: self.id.clone(),
                     flow: self.plan.graph.name().clone(),
@@ -152,8 +172,10 @@ impl Machine {
             }
             Input::Done { task, result } => {
                 self.ledger.time += elapsed;
-                self.settle(task, result);
+                self.settle(*task, result);
             }
+            // The time since the last input was spent stopped, and is not counted.
+            Input::Resume(with) => self.resume(with),
             Input::Cancel => {
                 self.ledger.time += elapsed;
                 self.status = Status::Cancelled;

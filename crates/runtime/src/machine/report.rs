@@ -15,6 +15,7 @@ impl Machine {
     pub(super) fn ending(&self) -> Status {
         match (self.error(), self.reason()) {
             (Some(_), _) => Status::Failed,
+            _ if !self.ledger.is_spent && self.tasks.waiting().next().is_some() => Status::Waiting,
             (None, Some(_)) => Status::Escalated,
             (None, None) => Status::Completed,
         }
@@ -43,13 +44,14 @@ impl Machine {
             id: self.id.clone(),
             flow: frame.flow.name().clone(),
             status: self.status,
+            interrupted: false,
             reason: self.reason(),
             error: self.error().cloned(),
             output: self.output(FrameId::ROOT, &board).unwrap_or_default(),
             draft: frame.flow.result().and(board.draft()).cloned(),
             approved: self.status == Status::Completed && board.has_passed(),
             gates: board.latest().cloned().collect(),
-            questions: Vec::new(),
+            questions: self.questions().collect(),
             path: self.path.clone(),
             usage: self.ledger.usage,
             started: self.started,

@@ -138,10 +138,10 @@ impl Machine {
     pub(super) fn hear(
         &mut self,
         consultation: &mut Consultation,
-        receipt: Receipt,
+        receipt: &Receipt,
         issued: Duration,
     ) -> Progress {
-        let Receipt { model, reply, usd, charge, squeezed, input_over } = receipt;
+        let Receipt { model, reply, usd, charge, squeezed, input_over } = receipt.clone();
         let step = &consultation.scene.step;
         let usage = Usage {
             calls: 1,
@@ -152,7 +152,6 @@ impl Machine {
         };
         self.ledger.charge(charge, usage);
         *self.calls.entry(step.clone()).or_default() += 1;
-        consultation.calls += 1;
 
         let answer = consultation.agent.read(&reply, &consultation.scene.routes);
         let fault = match &answer {
@@ -163,6 +162,8 @@ impl Machine {
         };
         let millis = millis(self.ledger.time.saturating_sub(issued));
         self.events.push(Event::CallFinished { step: step.clone(), model, usage, millis, fault });
+        // A cut-off for want of budget is no fault of the model's, and uses up no repair.
+        consultation.calls += u32::from(answer != Err(Fault::CutOff));
         match answer {
             _ if let Some(cap) = input_over => Progress::Failed(too_long(cap)),
             Ok(output) => Progress::Done(Product::Output(output)),
@@ -180,6 +181,10 @@ impl Machine {
 }
 
 impl Consultation {
+    pub(super) fn start_afresh(&mut self) {
+        (self.calls, self.repair) = (0, None);
+    }
+
     /// Takes an answer given in Rust, which gets no repair.
     pub(super) fn accept(&self, answer: Value) -> Progress {
         self.agent

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use redraft_agents::{self as agents, Action, Content, Said, Verdict};
-use redraft_graph::{Edge, Kind, Meaning, SetKey, Step, StepId, Target, TemplateError};
+use redraft_graph::{Kind, Meaning, SetKey, Step, StepId};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::board::Mark;
 use super::frame::{FrameId, Product, Visit};
+use super::human::{Asking, Decision};
 use super::task::{Job, Task};
-use super::{Machine, Move, millis};
+use super::{Machine, millis};
 use crate::{Event, Judgement, Reason};
 
 /// How a step's work begins.
@@ -32,33 +33,43 @@ impl Machine {
         let start = match &step.kind {
             Kind::Condition => Ok(Start::Done(Product::Nothing)),
             Kind::Role(spec) => self.start_role(id, step, spec),
+            Kind::Human(question) => question.render(&self.scope(id, None)).map(|text| {
+                Start::Task(Job::Human(Asking { text, since: self.now, patience: step.timeout }))
+            }),
         };
         let start = start.map_err(|error| blame(step, error))?;
         if matches!(start, Start::NoRoute) {
             self[id].escalate(Reason::NoRoute);
             return self.end(id);
         }
-        let seat = self.plan.part(step).and_then(|part| part.seat);
-        self.events.push(Event::StepStarted {
-            step: step.name.clone(),
-            visit: self[id].visits.get(&step.name).map_or(1, |visits| visits + 1),
-            role: step.role().map(|spec| spec.role.clone()),
-            model: seat.map(|seat| self.terms[seat].name.clone()),
-        });
+        self.announce(id, step, false);
         let began = self.ledger.time;
-        self[id].visit = Some(Visit { step: step.id, began, product: None });
+        self[id].visit = Some(Visit { step: step.id, began, timed_from: began, product: None });
         match start {
             Start::Done(product) => self.deliver(id, product),
             Start::Task(job) => {
-                self.tasks.add(Task { frame: id, step: step.name.clone(), job, issued: began })
+                self.add_task(Task { frame: id, step: step.name.clone(), job, issued: began });
             }
             Start::NoRoute => {}
         }
         Ok(())
     }
 
+    pub(super) fn announce(&mut self, id: FrameId, step: &Step, is_resumed: bool) {
+        let visit = self[id].visits.get(&step.name).map_or(1, |visits| visits + 1);
+        let role = step.role().map(|spec| spec.role.clone());
+        let model =
+            self.plan.part(step).and_then(|part| Some(self.terms.get(part.seat?)?.name.clone()));
+        let step = step.name.clone();
+        self.events.push(if is_resumed {
+            Event::StepResumed { step, visit, role, model }
+        } else {
+            Event::StepStarted { step, visit, role, model }
+        });
+    }
+
     pub(super) fn leave(&mut self, id: FrameId) -> Result<(), String> {
-        let Some(Visit { step, began, product: Some(product) }) = self[id].visit.take() else {
+        let Some(Visit { step, began, product: Some(product), .. }) = self[id].visit.take() else {
             return Ok(());
         };
         let flow = self[id].flow.clone();
@@ -96,15 +107,17 @@ impl Machine {
             (Product::Repeated(judgement, output), _) => {
                 Some(self.judge(id, step, judgement, output, true))
             }
+            (Product::Decided(decision), _) => Some(self.decide(id, step, decision)),
             (Product::Output(output), Meaning::Verdict) => {
                 let (judgement, output) = self.ruling(id, step, &output)?;
                 Some(self.judge(id, step, judgement, output, false))
             }
             (Product::Output(draft), Meaning::Draft) => {
-                let can_stall = self
-                    .plan
-                    .part(step)
-                    .is_some_and(|part| part.agent.role().meaning == agents::Meaning::Draft);
+                let drafter = self.plan.part(step).map(|part| part.agent.clone());
+                let can_stall = drafter
+                    .as_ref()
+                    .is_some_and(|drafter| drafter.role().meaning == agents::Meaning::Draft);
+                self[id].drafter = drafter;
                 self.write(id, step, draft.clone(), can_stall);
                 self[id].last_said_draft = Some(draft.clone());
                 Some(draft)
@@ -171,6 +184,25 @@ impl Machine {
         Ok((judgement, output.into()))
     }
 
+    fn decide(&mut self, id: FrameId, step: &Step, decision: Decision) -> Content {
+        let Decision { action, feedback, edit } = decision;
+        if let Some(edit) = edit.filter(|edit| Some(edit) != self[id].board.draft()) {
+            self.write(id, step, edit, false);
+        }
+        let output = json!({ "feedback": feedback, "failed": [], "score": null, "action": action });
+        let draft_sha256 = self[id].board.draft_sha256();
+        let judgement = Judgement {
+            step: step.name.clone(),
+            action,
+            score: None,
+            failed: Vec::new(),
+            feedback,
+            draft_sha256,
+            rules_sha256: None,
+        };
+        self.judge(id, step, judgement, output.into(), false)
+    }
+
     fn judge(
         &mut self,
         id: FrameId,
@@ -180,16 +212,20 @@ impl Machine {
         repeated: bool,
     ) -> Content {
         let frame = &mut self[id];
+        let overrides = matches!(step.kind, Kind::Human(_)) && judgement.action == Action::Proceed;
         frame.board.judge(Mark {
             judgement: judgement.clone(),
             output: output.clone(),
             binding: step.is_routing_gate(),
+            overrides,
         });
+        frame.reasons.retain(|reason| !(overrides && *reason == Reason::Alert));
         frame.remember(format!("{} said {}", step.name, judgement.action));
         if judgement.action == Action::Alert {
             frame.escalate(Reason::Alert);
         } else if frame.board.has_passed() {
             frame.reasons.retain(|reason| !matches!(reason, Reason::LoopLimit | Reason::Stalled));
+            frame.spent = None;
         }
         self.events.push(Event::Judged { judgement, repeated });
         output
@@ -209,58 +245,12 @@ impl Machine {
             match key {
                 SetKey::State(key) => drop(self[id].state.insert(key.clone(), value)),
                 SetKey::Draft => {
+                    self[id].drafter = None;
                     let draft = Some(Content::from(value)).filter(|draft| !draft.is_blank());
                     self.write(id, step, draft.ok_or("its `set` gives an empty draft")?, false);
                 }
             }
         }
         Ok(())
-    }
-
-    fn route(
-        &mut self,
-        id: FrameId,
-        step: &Step,
-        output: Option<&Content>,
-    ) -> Result<(), TemplateError> {
-        let field = if step.is_gate() { "action" } else { "next" };
-        let decision = output.and_then(Content::data).and_then(|output| output[field].as_str());
-        let (route, edge) = step.routing.choose(decision, &self.scope(id, output))?.unzip();
-        let (target, spent) = edge.map_or((Target::End, None), |edge| self.take(id, edge));
-        let frame = &mut self[id];
-        let to = match target {
-            Target::Step(step) => frame.flow.step(step).name.clone(),
-            Target::End => "end".into(),
-        };
-        let turn = edge.and_then(|edge| frame.turns.of(edge));
-        let restored =
-            (spent.is_some() && frame.board.restore_best()).then(|| frame.board.number());
-        self.events.push(Event::Routed {
-            from: step.name.clone(),
-            to,
-            route: route.flatten().cloned(),
-            turn,
-            spent,
-        });
-        self.events
-            .extend(restored.map(|number| Event::Restored { step: step.name.clone(), number }));
-        self.agenda.push_back(Move::Enter(id, target));
-        Ok(())
-    }
-
-    /// Where the edge leads now, and why, if that is not its `to`.
-    fn take(&mut self, id: FrameId, edge: &Edge) -> (Target, Option<Reason>) {
-        let frame = &mut self[id];
-        let Some(limit) = &edge.limit else { return (edge.to, None) };
-        // An edge with a condition counts rounds that were asked for, so a stall leaves it open.
-        let reason = if frame.board.stalled && edge.when.is_none() {
-            Reason::Stalled
-        } else if frame.turns.take(edge) {
-            return (edge.to, None);
-        } else {
-            Reason::LoopLimit
-        };
-        frame.escalate(reason);
-        (limit.exhausted, Some(reason))
     }
 }

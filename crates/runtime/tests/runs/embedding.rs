@@ -14,7 +14,7 @@ use crate::{GATED, builder, ending, load, run};
 
 /// Writes one draft, and never answers as a reviewer. Its channel closes when that call is dropped.
 #[derive(Clone)]
-struct Hangs(mpsc::UnboundedSender<mpsc::Receiver<()>>);
+pub(crate) struct Hangs(pub mpsc::UnboundedSender<mpsc::Receiver<()>>);
 
 #[async_trait]
 impl Model for Hangs {

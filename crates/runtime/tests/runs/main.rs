@@ -2,17 +2,24 @@
 
 #![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
+mod budgets;
 mod context;
+mod crashes;
 mod embedding;
 mod endings;
 mod events;
 mod models;
+mod people;
 mod properties;
 mod replies;
+mod resuming;
 mod routing;
+mod store;
 
 use redraft_runtime::agents::Request;
-use redraft_runtime::{Budget, Builder, Event, Flow, Model, RunResult, Runtime, Verdict, json};
+use redraft_runtime::{
+    Budget, Builder, Error, Event, Flow, Model, Run, RunResult, Runtime, Verdict, json,
+};
 
 const CONTENT_GENERATOR: &str = include_str!("../../../../flows/content-generator.yaml");
 
@@ -25,7 +32,7 @@ steps:
 
 /// A runtime that sees none of the machine's variables.
 fn builder() -> Builder {
-    Runtime::builder().env(|_| None)
+    Runtime::builder().env(|_| None).journal_in_memory()
 }
 
 fn load(builder: Builder, yaml: &str) -> (Runtime, Flow) {
@@ -36,12 +43,7 @@ fn load(builder: Builder, yaml: &str) -> (Runtime, Flow) {
 
 async fn watch(yaml: &str, model: &(impl Model + Clone)) -> (RunResult, Vec<Event>) {
     let (runtime, flow) = load(builder().model(model.clone()), yaml);
-    let inputs = if yaml.contains("request:") {
-        json!({ "request": "Write about tea." })
-    } else {
-        json!({})
-    };
-    let mut run = runtime.start(&flow, inputs, Budget::default()).await.unwrap();
+    let mut run = runtime.start(&flow, inputs(&flow), Budget::default()).await.unwrap();
     let mut events = Vec::new();
     while let Some(event) = run.next_event().await {
         events.push(event);
@@ -80,4 +82,25 @@ fn brief(request: &Request) -> String {
 /// Drafts that never repeat: `Draft 1`, `Draft 2` and so on.
 fn drafts(count: usize) -> impl Iterator<Item = String> {
     (1..=count).map(|number| format!("Draft {number}"))
+}
+
+fn inputs(flow: &Flow) -> serde_json::Value {
+    let takes_request = flow.graph().inputs().iter().any(|(name, _)| name == "request");
+    if takes_request { json!({ "request": "Write about tea." }) } else { json!({}) }
+}
+
+/// Runs a flow until it stops, and keeps the runtime to go on with.
+async fn begin(builder: Builder, yaml: &str, budget: &str) -> (Runtime, RunResult) {
+    let (runtime, flow) = load(builder, yaml);
+    let budget = if budget.is_empty() { Budget::default() } else { budget.parse().unwrap() };
+    let result = finish(runtime.start(&flow, inputs(&flow), budget)).await;
+    (runtime, result)
+}
+
+async fn finish(run: impl IntoFuture<Output = Result<Run, Error>>) -> RunResult {
+    run.await.unwrap().result().await.unwrap()
+}
+
+async fn refusal(run: impl IntoFuture<Output = Result<Run, Error>>) -> String {
+    run.await.unwrap_err().to_string()
 }

@@ -1,6 +1,6 @@
 //! Which model stands behind a step, and what it costs. Nothing here opens a connection.
 
-use redraft_runtime::{Builder, Error, Runtime, Scripted, Verdict, json};
+use redraft_runtime::{Builder, Error, Scripted, Verdict, json};
 
 use crate::{CONTENT_GENERATOR, GATED, builder, ending, load, run};
 
@@ -9,7 +9,7 @@ const PRICED: &str = "models:
 ";
 
 fn with_env(variables: &'static [(&str, &str)]) -> Builder {
-    Runtime::builder().env(|name| {
+    builder().env(|name| {
         variables.iter().find(|(other, _)| *other == name).map(|(_, value)| (*value).to_owned())
     })
 }

@@ -24,7 +24,7 @@ fn any_flow(rng: &mut Rng) -> String {
     let mut yaml = "steps:\n".to_owned();
     for step in 0..count {
         // Half begin as real flows do, or few drafts would ever meet a gate.
-        let usual = ["writer", "reviewer"].get(step).filter(|_| count % 2 == 0);
+        let usual = ["writer", "reviewer"].get(step).filter(|_| count.is_multiple_of(2));
         let role = *usual.unwrap_or(&ROLES[rng.usize(..ROLES.len())]);
         let is_routed = rng.bool();
         let mut edge = |guarded| any_edge(rng, step, count, guarded);

@@ -1,0 +1,109 @@
+//! Where runs are kept: an SQLite file that any number of processes can share.
+//!
+//! A run is its flow, its inputs, and a [`Record`] of each thing that its machine was told. A record
+//! is on disk before any effect that follows from it begins.
+
+mod database;
+mod history;
+mod owner;
+mod query;
+mod record;
+mod schema;
+mod texts;
+mod writer;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use database::Database;
+pub use history::{Exchange, History, Visit};
+pub use query::Filter;
+pub(crate) use record::{Header, Record};
+use tokio::sync::OnceCell;
+pub(crate) use writer::{RunWriter, Stored, StoredFlow};
+
+/// The store of runs. Nothing is opened until it is first used. Cloning it shares it.
+#[derive(Clone)]
+pub struct Journal(Arc<Shared>);
+
+struct Shared {
+    place: Place,
+    database: OnceCell<Arc<Database>>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Place {
+    File(PathBuf),
+    Memory,
+    /// There is neither a `REDRAFT_HOME` nor a home folder.
+    Nowhere,
+}
+
+/// Why the journal could not do what was asked.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum JournalError {
+    /// The store cannot be opened, read or written. What it held before is intact.
+    #[error("the journal at {place} cannot be used: {cause}")]
+    Storage {
+        /// The file.
+        place: String,
+        /// What the system or SQLite said.
+        cause: String,
+    },
+    /// There is no folder to keep it in.
+    #[error("there is no home folder to keep runs in; set REDRAFT_HOME")]
+    NoHome,
+    /// The store was written by a later release.
+    #[error(
+        "the journal at {place} has format {found}, and this release reads up to {}; upgrade Redraft, or set REDRAFT_HOME to another folder",
+        schema::VERSION
+    )]
+    Newer {
+        /// The file.
+        place: String,
+        /// Its format's version.
+        found: u32,
+    },
+    /// No run has this id.
+    #[error("there is no run `{0}`")]
+    NoSuchRun(String),
+    /// More than one run's id begins this way.
+    #[error("more than one run begins with `{0}`; give more of the id")]
+    Ambiguous(String),
+    /// The run is at work elsewhere.
+    #[error("run {id} is at work in process {process}; a run has one owner at a time")]
+    Owned {
+        /// The run.
+        id: String,
+        /// The id of the process that has it.
+        process: String,
+    },
+}
+
+impl Place {
+    /// `runs.db` under `REDRAFT_HOME`, or else under the user's data folder.
+    pub(crate) fn home(redraft_home: Option<String>) -> Self {
+        use etcetera::BaseStrategy;
+        let data_folder =
+            || Some(etcetera::choose_base_strategy().ok()?.data_dir().join("redraft"));
+        let home =
+            redraft_home.filter(|home| !home.is_empty()).map(PathBuf::from).or_else(data_folder);
+        home.map_or(Self::Nowhere, |home| Self::File(home.join("runs.db")))
+    }
+}
+
+impl Journal {
+    pub(crate) fn new(place: Place) -> Self {
+        Self(Arc::new(Shared { place, database: OnceCell::new() }))
+    }
+
+    /// The file, unless the journal is in memory.
+    pub fn path(&self) -> Option<&Path> {
+        if let Place::File(path) = &self.0.place { Some(path) } else { None }
+    }
+
+    async fn database(&self) -> Result<&Arc<Database>, JournalError> {
+        self.0.database.get_or_try_init(|| Database::open(self.0.place.clone())).await
+    }
+}

@@ -1,0 +1,126 @@
+//! What is stored of a run, and how it is written down.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use redraft_agents::{Message, Speaker, Text};
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::database::Fault;
+use super::texts::{Known, Table};
+use crate::Event;
+use crate::machine::{Input, TaskId};
+use crate::models::Choice;
+
+/// One thing that a machine was told, and what came of it.
+///
+/// Resuming needs only the input. The rest lets a run be read without its roles, and by a release
+/// whose prompts or rules have changed.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub at: Timestamp,
+    pub input: Input,
+    pub events: Vec<Event>,
+    /// The calls that went out after it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prompts: Vec<Prompt>,
+    /// On a start or a resume, the models that the run goes on with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub models: Option<Choice>,
+}
+
+/// The columns of a run's row that never change.
+pub(crate) struct Header {
+    pub id: Arc<str>,
+    pub name: Arc<str>,
+    pub started: Timestamp,
+}
+
+/// A request's messages, told as a change to the last request of the same step. A transcript grows
+/// by a few pieces a round, and would otherwise be stored in the square of its length.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Prompt {
+    pub task: TaskId,
+    pub step: Arc<str>,
+    /// Each message's speaker, how many of its first pieces are as before, and the rest.
+    turns: Vec<(Speaker, usize, Text)>,
+}
+
+/// The last request of each step.
+#[derive(Default)]
+pub(super) struct LastPrompts(BTreeMap<Arc<str>, Vec<Message>>);
+
+impl LastPrompts {
+    pub(super) fn shorten(
+        &mut self,
+        task: TaskId,
+        step: &Arc<str>,
+        messages: &[Message],
+    ) -> Prompt {
+        let last = self.0.insert(step.clone(), messages.to_vec()).unwrap_or_default();
+        let turns = messages.iter().enumerate().map(|(index, message)| {
+            let before = last.get(index).into_iter().flat_map(|last| last.content.pieces());
+            let same = message
+                .content
+                .pieces()
+                .zip(before)
+                .take_while(|(now, before)| now == before)
+                .count();
+            (message.role, same, message.content.pieces().skip(same).cloned().collect())
+        });
+        Prompt { task, step: step.clone(), turns: turns.collect() }
+    }
+
+    pub(super) fn lengthen(&mut self, prompt: &Prompt) -> Vec<Message> {
+        let last = self.0.entry(prompt.step.clone()).or_default();
+        let messages = prompt.turns.iter().enumerate().map(|(index, (role, same, rest))| {
+            let before =
+                last.get(index).into_iter().flat_map(|last| last.content.pieces()).take(*same);
+            Message { role: *role, content: before.chain(rest.pieces()).cloned().collect() }
+        });
+        *last = messages.collect();
+        last.clone()
+    }
+}
+
+/// A record as it stands in its row.
+pub(super) struct Row {
+    pub body: String,
+    pub texts: Vec<u8>,
+}
+
+impl Record {
+    pub(super) fn to_row(&self, known: &mut Known) -> Result<Row, serde_json::Error> {
+        let (mut value, mut texts) = (serde_json::to_value(self)?, Vec::new());
+        // The path is in the events already, and a run may stop once a round.
+        if let Some(Event::RunStopped { .. }) = self.events.last() {
+            value["events"][self.events.len() - 1]["result"]["path"] = Value::Array(Vec::new());
+        }
+        known.extract(&mut value, &mut texts);
+        Ok(Row { body: serde_json::to_string(&value)?, texts })
+    }
+}
+
+/// Every record of a run, in order.
+pub(super) fn read_records(
+    connection: &Connection,
+    run: i64,
+) -> Result<(Vec<Record>, Table), Fault> {
+    let mut statement = connection
+        .prepare_cached("SELECT body, texts FROM records WHERE run = ? ORDER BY number")?;
+    let mut rows = statement.query([run])?;
+    let (mut records, mut table) = (Vec::new(), Table::default());
+    while let Some(row) = rows.next()? {
+        table.add(row.get_ref(1)?.as_blob()?)?;
+        let mut reader = serde_json::Deserializer::from_str(row.get_ref(0)?.as_str()?);
+        // Whatever it holds was within the limit when it came in, but now sits a few levels deeper.
+        reader.disable_recursion_limit();
+        let mut value = Value::deserialize(&mut reader)?;
+        table.restore(&mut value)?;
+        records.push(serde_json::from_value(value)?);
+    }
+    Ok((records, table))
+}

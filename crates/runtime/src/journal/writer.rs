@@ -1,0 +1,223 @@
+//! Owning a run, and adding to its records.
+
+use std::sync::Arc;
+
+use redraft_graph::Source;
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::database::{Database, Fault};
+use super::owner::{Claim, Owners, process_of};
+use super::query::{find, nanoseconds};
+use super::record::{LastPrompts, Prompt, Row, read_records};
+use super::texts::Known;
+use super::{Header, Journal, JournalError, Record};
+use crate::effect::{Effect, Work};
+use crate::machine::sha256;
+use crate::{Event, Reason, Status};
+
+/// A flow's source, ready to be stored once for all of its runs.
+pub(crate) struct StoredFlow {
+    sha256: Arc<str>,
+    source: String,
+}
+
+impl StoredFlow {
+    pub(crate) fn new(source: &Source) -> Self {
+        let source = serde_json::json!(source).to_string();
+        Self { sha256: sha256(&source), source }
+    }
+
+    fn insert(&self, connection: &Connection) -> rusqlite::Result<i64> {
+        let known = connection
+            .prepare_cached("SELECT key FROM flows WHERE sha256 = ?")?
+            .query_row([&self.sha256], |row| row.get(0));
+        known.optional()?.map_or_else(
+            || {
+                connection
+                    .prepare("INSERT INTO flows (sha256, source) VALUES (?, ?)")?
+                    .insert((&self.sha256, &self.source))
+            },
+            Ok,
+        )
+    }
+}
+
+/// A run as it was left.
+pub(crate) struct Stored {
+    pub header: Header,
+    pub source: Source,
+    pub records: Vec<Record>,
+}
+
+/// The one handle that may add to a run.
+pub(crate) struct RunWriter {
+    database: Arc<Database>,
+    row: RunRow,
+    records: u32,
+    known: Known,
+    prompts: LastPrompts,
+    _claim: Claim,
+}
+
+#[derive(Clone)]
+enum RunRow {
+    /// It goes in with the first record, so a run is never stored half.
+    New(Arc<Header>, Arc<StoredFlow>),
+    Stored(i64),
+}
+
+impl Journal {
+    pub(crate) async fn create(
+        &self,
+        header: Header,
+        flow: Arc<StoredFlow>,
+    ) -> Result<RunWriter, JournalError> {
+        let database = self.database().await?.clone();
+        let claim = database.owners.claim(header.id.clone());
+        let row = RunRow::New(Arc::new(header), flow);
+        Ok(RunWriter {
+            database,
+            row,
+            records: 0,
+            known: Known::default(),
+            prompts: LastPrompts::default(),
+            _claim: claim,
+        })
+    }
+
+    /// Takes a run that nobody is at work on.
+    pub(crate) async fn take(&self, run: &str) -> Result<(RunWriter, Stored), JournalError> {
+        let database = self.database().await?.clone();
+        let (owners, run) = (database.owners.clone(), run.to_owned());
+        let take = database.write(move |connection| {
+            let row = find(connection, &run)?;
+            if owners.is_at_work(row.owner.as_deref(), &row.header.id)? {
+                let process = process_of(row.owner.as_deref().unwrap_or_default()).to_owned();
+                return Err(Fault::Refused(JournalError::Owned {
+                    id: row.header.id.to_string(),
+                    process,
+                }));
+            }
+            connection
+                .execute("UPDATE runs SET owner = ? WHERE key = ?", (owners.name()?, row.key))?;
+            Ok((owners.claim(row.header.id.clone()), row))
+        });
+        let (claim, row) = take.await?;
+        let read = database.read(move |connection| {
+            let source: String = connection.query_row(
+                "SELECT source FROM flows WHERE key = ?",
+                [row.flow],
+                |row| row.get(0),
+            )?;
+            let (records, table) = read_records(connection, row.key)?;
+            Ok((serde_json::from_str(&source)?, records, table.known()))
+        });
+        let (source, records, known): (_, Vec<Record>, _) = read.await?;
+        let mut prompts = LastPrompts::default();
+        for prompt in records.iter().flat_map(|record| &record.prompts) {
+            prompts.lengthen(prompt);
+        }
+        let count = records.len().try_into().unwrap_or(u32::MAX);
+        let writer = RunWriter {
+            database,
+            row: RunRow::Stored(row.key),
+            records: count,
+            known,
+            prompts,
+            _claim: claim,
+        };
+        Ok((writer, Stored { header: row.header, source, records }))
+    }
+}
+
+impl RunWriter {
+    /// The calls among `effects`, for the record that they follow.
+    pub(crate) fn prompts(&mut self, effects: &[Effect]) -> Vec<Prompt> {
+        let calls = effects.iter().filter_map(|effect| match &effect.work {
+            Work::Call(call) => {
+                Some(self.prompts.shorten(effect.task, &effect.step, &call.request.messages))
+            }
+            _ => None,
+        });
+        calls.collect()
+    }
+
+    /// Returns once the records are on disk. A record that stops the run also gives it up.
+    pub(crate) async fn append(&mut self, records: &[Record]) -> Result<(), JournalError> {
+        let rows: Result<Vec<Row>, _> =
+            records.iter().map(|record| record.to_row(&mut self.known)).collect();
+        let stop = records.last().and_then(|record| match record.events.last() {
+            Some(Event::RunStopped { result }) => {
+                Some((result.status, result.reason, result.approved))
+            }
+            _ => None,
+        });
+        let goes_on = records.iter().any(|record| record.models.is_some());
+        let (run, owners, first) = (self.row.clone(), self.database.owners.clone(), self.records);
+        let write = self.database.write(move |connection| {
+            let key = match run {
+                RunRow::New(header, flow) => insert_run(connection, &header, &flow, &owners)?,
+                RunRow::Stored(key) if goes_on => {
+                    set_status(connection, key, (Status::Running, None, false))?
+                }
+                RunRow::Stored(key) => key,
+            };
+            let mut insert = connection.prepare_cached(
+                "INSERT INTO records (run, number, body, texts) VALUES (?, ?, ?, ?)",
+            )?;
+            let mut number = first;
+            for Row { body, texts } in rows? {
+                insert.execute((key, number, body, texts))?;
+                number += 1;
+            }
+            stop.map(|stop| set_status(connection, key, stop)).transpose()?;
+            Ok((key, number))
+        });
+        let (key, records) = write.await?;
+        (self.row, self.records) = (RunRow::Stored(key), records);
+        Ok(())
+    }
+
+    /// Gives the run up as it was found.
+    pub(crate) async fn release(self) -> Result<(), JournalError> {
+        let RunRow::Stored(key) = self.row else { return Ok(()) };
+        self.database
+            .write(move |connection| {
+                Ok(connection
+                    .execute("UPDATE runs SET owner = NULL WHERE key = ?", [key])
+                    .map(drop)?)
+            })
+            .await
+    }
+}
+
+fn insert_run(
+    connection: &Connection,
+    header: &Header,
+    flow: &StoredFlow,
+    owners: &Owners,
+) -> Result<i64, Fault> {
+    let mut insert = connection.prepare_cached("INSERT INTO runs (id, name, flow, started, status, owner) VALUES (?, ?, ?, ?, 'running', ?)")?;
+    Ok(insert.insert(params![
+        header.id,
+        header.name,
+        flow.insert(connection)?,
+        nanoseconds(header.started),
+        owners.name()?
+    ])?)
+}
+
+fn set_status(
+    connection: &Connection,
+    key: i64,
+    (status, reason, approved): (Status, Option<Reason>, bool),
+) -> Result<i64, Fault> {
+    let sql = "UPDATE runs SET status = ?1, reason = ?2, approved = ?3, owner = iif(?1 = 'running', owner, NULL) WHERE key = ?4";
+    connection.prepare_cached(sql)?.execute((
+        status.to_string(),
+        reason.map(|reason| reason.to_string()),
+        approved,
+        key,
+    ))?;
+    Ok(key)
+}

@@ -1,0 +1,88 @@
+//! Going on after a stop: with an answer, a larger budget, more rounds, or as before.
+
+use redraft_graph::Budget;
+use serde::{Deserialize, Serialize};
+
+use super::Machine;
+use super::frame::{FrameId, SpentEdge};
+use crate::{Answer, Event, Reason, ResumeError, Status};
+
+/// What a run is given to go on with.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Resumption {
+    pub budget: Budget,
+    /// Turns to add to the edge that ran out.
+    pub more: u32,
+    /// A question's id, and its answer.
+    pub answer: Option<(String, Answer)>,
+}
+
+impl Machine {
+    /// Checks a resumption before it goes on record. `None` if it would change nothing.
+    pub(crate) fn vet(&self, mut with: Resumption) -> Result<Option<Resumption>, ResumeError> {
+        if with.more > 0
+            && (self.status == Status::Completed || self[FrameId::ROOT].spent.is_none())
+        {
+            return Err(ResumeError::NoSpentLoop);
+        }
+        if let Some((question, answer)) = &mut with.answer {
+            self.vet_answer(question, answer)?;
+            if with.more > 0 {
+                return Err(ResumeError::BadAnswer(
+                    "more rounds would withdraw the question; give one or the other".to_owned(),
+                ));
+            }
+        }
+        let is_raised = with.budget.or(self.ledger.budget) != self.ledger.budget;
+        let has_work = match self.status {
+            Status::Running | Status::Failed | Status::Cancelled => true,
+            Status::Escalated => is_raised && self.ledger.is_spent,
+            Status::Waiting => is_raised,
+            Status::Completed => false,
+        };
+        Ok((has_work || with.more > 0 || with.answer.is_some()).then_some(with))
+    }
+
+    pub(super) fn resume(&mut self, with: &Resumption) {
+        self.status = Status::Running;
+        self.events
+            .push(Event::RunResumed { id: self.id.clone(), flow: self.plan.graph.name().clone() });
+        self.ledger.reopen(with.budget);
+        if with.more > 0 {
+            self.go_back(FrameId::ROOT, with.more);
+        }
+        self.tasks.retry_all(self.now);
+        let now = self.ledger.time;
+        for id in self.frame_ids() {
+            let flow = self[id].flow.clone();
+            if let Some(visit) = &mut self[id].visit {
+                visit.timed_from = now;
+                let step = flow.step(visit.step);
+                self.announce(id, step, true);
+            }
+        }
+        if let Some((question, answer)) = &with.answer {
+            self.take_answer(question, answer);
+        }
+    }
+
+    /// Takes the edge that ran out after all, with the draft that the run had then.
+    fn go_back(&mut self, id: FrameId, more: u32) {
+        let Some(SpentEdge { from, edge, draft }) = self[id].spent.take() else { return };
+        let flow = self[id].flow.clone();
+        let step = flow.step(from);
+        let Some((route, edge)) = step.routing.edges().find(|(_, other)| other.id == edge) else {
+            return;
+        };
+        self.tasks.withdraw(id);
+        self.broken = None;
+        let frame = &mut self[id];
+        (frame.visit, frame.board.stalled) = (None, false);
+        frame.reasons.retain(|reason| *reason == Reason::Alert);
+        frame.turns.grant(edge, more);
+        if frame.board.restore(draft) {
+            self.events.push(Event::Restored { step: step.name.clone(), number: draft });
+        }
+        self.follow(id, step, route, Some(edge));
+    }
+}

@@ -1,0 +1,131 @@
+//! Going on with a stored run.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use redraft_agents::Content;
+use redraft_graph::Budget;
+use serde::{Deserialize, Serialize};
+
+use crate::driver::Driver;
+use crate::effect::Interest;
+use crate::journal::Stored;
+use crate::machine::{Input, Machine, Resumption};
+use crate::models::Choice;
+use crate::{Error, Flow, Run, Runtime};
+
+/// A run that is about to go on. Awaiting it gives the [`Run`].
+///
+/// A run that has nothing more to do, or still lacks its answer, stops again at once, unchanged.
+#[must_use = "a run resumes when this is awaited"]
+pub struct Resume<'a> {
+    pub(crate) runtime: &'a Runtime,
+    pub(crate) run: String,
+    pub(crate) with: Resumption,
+    pub(crate) interest: Interest,
+}
+
+/// A person's answer to a `human` step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    /// The draft may proceed.
+    Approve,
+    /// This corrected draft may proceed. For a structured draft, text is read as JSON.
+    Edit(Content),
+    /// The draft goes back, with these words as feedback.
+    Reject(String),
+}
+
+/// Why a run cannot go on as asked. Nothing was changed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ResumeError {
+    /// The question was answered already, or was never asked.
+    #[error("the run is not waiting for an answer to question `{0}`")]
+    NotAsked(String),
+    /// The answer holds nothing, or an edit does not fit the draft's fields.
+    #[error("the answer cannot be used: {0}")]
+    BadAnswer(String),
+    /// More rounds were given, but no loop has run out.
+    #[error("no loop of this run has run out, so there is none to give more rounds")]
+    NoSpentLoop,
+    /// The run's records do not follow from its flow under these roles.
+    #[error(
+        "the run cannot be resumed here: it went another way at record {0}, so a role that it uses must have changed"
+    )]
+    Diverged(usize),
+}
+
+impl Resume<'_> {
+    /// Answers the [`Question`](crate::Question) with this id.
+    pub fn answer(mut self, question: impl Into<String>, answer: Answer) -> Self {
+        self.with.answer = Some((question.into(), answer));
+        self
+    }
+
+    /// Goes back to the edge that ran out, with the best draft, and adds `rounds` to its `max`.
+    pub fn more(mut self, rounds: u32) -> Self {
+        self.with.more = rounds;
+        self
+    }
+
+    /// Replaces the limits that `budget` has. What the run has spent still counts.
+    pub fn budget(mut self, budget: Budget) -> Self {
+        self.with.budget = budget;
+        self
+    }
+
+    /// Leaves out [`Event::Delta`](crate::Event::Delta), so that models need not stream.
+    pub fn without_text(self) -> Self {
+        Self { interest: Interest::Steps, ..self }
+    }
+
+    async fn launch(self) -> Result<Run, Error> {
+        let (writer, stored) = self.runtime.journal().take(&self.run).await?;
+        let (flow, machine, with) = match self.recall(stored) {
+            Ok(recalled) => recalled,
+            Err(error) => return writer.release().await.map_err(Error::from).and(Err(error)),
+        };
+        let Some(with) = with else {
+            writer.release().await?;
+            return Ok(Run::stopped(machine.result()));
+        };
+        let mut driver = Driver::new(machine, writer);
+        // A last approval needs no model, and so no key.
+        let seated = if driver.tell(Input::Resume(with), Some(flow.0.choice.clone())) {
+            flow.0.open(self.runtime.models(), driver.machine.budget()).await
+        } else {
+            Ok(Arc::default())
+        };
+        match seated {
+            Ok(seated) => Ok(driver.spawn(seated, self.interest).await?),
+            Err(error) => driver.abandon().await.map_err(Error::from).and(Err(error.into())),
+        }
+    }
+
+    /// The run's own flow, its machine as it was left, and what there is to tell it, if anything.
+    fn recall(&self, stored: Stored) -> Result<(Flow, Machine, Option<Resumption>), Error> {
+        let Stored { header, source, records } = stored;
+        let choice: Choice =
+            records.iter().rev().find_map(|record| record.models.clone()).unwrap_or_default();
+        let flow = self.runtime.load_source(source, choice)?;
+        let mut machine = Machine::new(flow.0.clone(), flow.0.terms(), &header);
+        for (number, record) in records.iter().enumerate() {
+            if !machine.replay(record.at, &record.input, &record.events) {
+                return Err(ResumeError::Diverged(number).into());
+            }
+        }
+        let with = machine.vet(self.with.clone())?;
+        Ok((flow, machine, with))
+    }
+}
+
+impl<'a> IntoFuture for Resume<'a> {
+    type Output = Result<Run, Error>;
+    type IntoFuture = BoxFuture<'a, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(self.launch())
+    }
+}
