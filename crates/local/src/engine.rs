@@ -3,7 +3,7 @@
 use redraft_agents::{Finish, ModelError, Reply, Request, Tokens};
 
 use crate::config::Config;
-use crate::decode::{Guide, Json, Lengths, Prose, Sampler, Utf8Stream};
+use crate::decode::{Guide, Json, Lengths, Prose, SMALL_MODEL, Sampler, Utf8Stream};
 use crate::error::{Unusable, bad_request};
 use crate::folder::Folder;
 use crate::network::Network;
@@ -42,6 +42,9 @@ impl Engine {
         let lengths = Lengths::new(self.network.size(), self.room_after(&unread)?, request);
         let mut guide: Box<dyn Guide> = match &request.schema {
             Some(schema) => Box::new(Json::new(&self.vocabulary, &schema.strict, lengths)?),
+            None if self.network.size() < SMALL_MODEL => {
+                Box::new(Prose::new(&self.vocabulary, lengths).without_tags())
+            }
             None => Box::new(Prose::new(&self.vocabulary, lengths)),
         };
         let mut sampler = Sampler::new(request.temperature);

@@ -91,6 +91,11 @@ impl Vocabulary {
         self.trie().token_id(text.as_bytes())
     }
 
+    /// The tokens whose bytes pass `test`.
+    pub(crate) fn matching(&self, test: impl Fn(&[u8]) -> bool) -> Vec<u32> {
+        (0..self.trie().info().vocab_size).filter(|&token| test(self.bytes(token))).collect()
+    }
+
     /// The tokens that end a turn.
     pub(crate) fn ends(&self) -> &[u32] {
         &self.ends

@@ -3,7 +3,7 @@
 use redraft_agents::Request;
 
 /// Below this many parameters a model loses the thread after a paragraph or two.
-const SMALL_MODEL: usize = 300_000_000;
+pub(crate) const SMALL_MODEL: usize = 300_000_000;
 
 /// All but `items` are in tokens.
 #[derive(Clone, Copy)]

@@ -11,7 +11,7 @@ mod utf8;
 use redraft_agents::ModelError;
 
 pub(crate) use self::json::Json;
-pub(crate) use self::lengths::Lengths;
+pub(crate) use self::lengths::{Lengths, SMALL_MODEL};
 pub(crate) use self::prose::Prose;
 pub(crate) use self::sampler::Sampler;
 pub(crate) use self::utf8::Utf8Stream;

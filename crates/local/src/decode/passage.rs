@@ -37,6 +37,11 @@ impl<'a> Passage<'a> {
         characters.any(|c| !c.is_whitespace() && !c.is_ascii_punctuation())
     }
 
+    /// Whether the current line is blank so far.
+    pub(super) fn is_at_line_start(&self) -> bool {
+        self.bytes.iter().rev().take_while(|&&byte| byte != b'\n').all(u8::is_ascii_whitespace)
+    }
+
     /// Adjusts the scores of the next token. Any of `ends` would end the passage.
     pub(super) fn steer(&self, logits: &mut [f32], ends: &[u32]) {
         self.discourage_repeats(logits);

@@ -74,6 +74,15 @@ async fn an_endless_task_still_ends() {
 
 #[tokio::test]
 #[ignore = "downloads a 269 MB model and needs the release profile"]
+async fn a_prompts_tags_are_not_copied_out() {
+    let work = format!("<request>\n{TASK}\n</request>\n\n<draft>\nIt counts your sips.\n</draft>");
+    let request = Request { temperature: Some(0.0), ..chat("You are a copy editor.", &work) };
+    let text = prose(&request).await;
+    assert!(!text.lines().any(|line| line.starts_with('<')), "{text}");
+}
+
+#[tokio::test]
+#[ignore = "downloads a 269 MB model and needs the release profile"]
 async fn replies_end_inside_max_tokens() {
     let request = Request { max_tokens: Some(160), ..chat("You are a writer.", TASK) };
     prose(&request).await;
