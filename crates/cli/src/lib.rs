@@ -1,1 +1,52 @@
-//! The `redraft` command.
+//! The `redraft` command as a library, so that a program can be the whole command plus roles of its
+//! own.
+//!
+//! ```no_run
+//! # use redraft::runtime::agents::roles::Reviewer as FactChecker;
+//! fn main() -> std::process::ExitCode {
+//!     redraft::main(redraft::Runtime::builder().role("fact_checker", FactChecker))
+//! }
+//! ```
+
+mod commands;
+mod environment;
+mod exit;
+mod follow;
+mod inputs;
+#[cfg(feature = "local")]
+mod local;
+mod output;
+mod setup;
+mod signals;
+mod text_file;
+mod view;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::Parser;
+pub use redraft_runtime::{self as runtime, Builder, Runtime};
+
+use crate::commands::Cli;
+
+/// Does what the process's command line asks, with the roles and providers of `builder`.
+///
+/// Call it from a plain `fn main`, before any other thread starts: it adds `.env` to the process's
+/// environment, and starts a tokio runtime if it needs one. With the `local` feature, it registers
+/// the provider `local`.
+pub fn main(builder: Builder) -> ExitCode {
+    main_with(builder, std::env::args_os())
+}
+
+/// As [`main`], for a command line of your own. The first argument is the program's name.
+pub fn main_with(
+    builder: Builder,
+    arguments: impl IntoIterator<Item = impl Into<OsString>>,
+) -> ExitCode {
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let exit = match Cli::try_parse_from(&arguments) {
+        Ok(cli) => cli.execute(builder).unwrap_or_else(|error| exit::report(&error)),
+        Err(usage) => exit::report_usage(&usage, &arguments),
+    };
+    exit.into()
+}

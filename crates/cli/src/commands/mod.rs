@@ -1,0 +1,61 @@
+//! The command line. Each command is one module, with its arguments and what it does.
+
+mod check;
+mod completions;
+mod graph;
+mod new;
+mod run;
+mod schema;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use redraft_runtime::Builder;
+
+use crate::exit::Exit;
+
+const FIRST_STEPS: &str = "\
+To start:
+  redraft new post
+  redraft run post.yaml \"Write a product description for a smart water bottle\"
+
+Set a provider's key, such as OPENAI_API_KEY, in the environment or in .env.
+With no key, a small model is downloaded and run on this machine.";
+
+/// Runs teams of model agents that write, review and rewrite, within a proven bound.
+#[derive(Parser)]
+#[command(name = "redraft", version, after_help = FIRST_STEPS, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    New(new::New),
+    Run(run::Run),
+    Check(check::Check),
+    Graph(graph::Graph),
+    Schema(schema::Schema),
+    Completions(completions::Completions),
+}
+
+impl Cli {
+    pub(crate) fn execute(self, builder: Builder) -> Result<Exit> {
+        match self.command {
+            Command::New(command) => command.execute(),
+            Command::Run(command) => command.execute(builder),
+            Command::Check(command) => command.execute(builder),
+            Command::Graph(command) => command.execute(builder),
+            Command::Schema(_) => schema::execute(),
+            Command::Completions(command) => command.execute(),
+        }
+    }
+}
+
+/// What the user typed to start this, since a program with its own roles has its own name.
+fn program_name() -> String {
+    let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    path.file_stem().and_then(|stem| stem.to_str()).unwrap_or("redraft").to_owned()
+}

@@ -1,0 +1,112 @@
+//! One line of styled text, which is harmless whatever it was made from.
+
+use console::{Style, measure_text_width, truncate_str};
+use textwrap::{Options, WordSplitter};
+
+use super::harmless;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tone {
+    Plain,
+    Strong,
+    Faint,
+    Accent,
+    Good,
+    Warning,
+    Bad,
+}
+
+impl Tone {
+    fn style(self) -> Style {
+        let style = Style::new();
+        match self {
+            Self::Plain => style,
+            Self::Strong => style.bold(),
+            Self::Faint => style.dim(),
+            Self::Accent => style.cyan(),
+            Self::Good => style.green(),
+            Self::Warning => style.yellow(),
+            Self::Bad => style.red().bold(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Line(Vec<(Tone, String)>);
+
+impl Line {
+    pub(crate) fn new(tone: Tone, text: impl AsRef<str>) -> Self {
+        Self::default().and(tone, text)
+    }
+
+    pub(crate) fn plain(text: impl AsRef<str>) -> Self {
+        Self::new(Tone::Plain, text)
+    }
+
+    /// `label: text`, folded to `width` with further rows aligned under the first.
+    pub(crate) fn labelled(tone: Tone, label: &str, text: &str, width: usize) -> Vec<Self> {
+        let mut margin = Self::new(tone, format!("{label}:")).and(Tone::Plain, " ");
+        let indent = Self::default().padded(margin.width());
+        let rows = wrap(text, width.saturating_sub(margin.width()), usize::MAX);
+        let row = |row| std::mem::replace(&mut margin, indent.clone()).and(Tone::Plain, row);
+        rows.into_iter().map(row).collect()
+    }
+
+    /// Joins `parts` with `separator`, in as many lines of `width` as it takes.
+    pub(crate) fn pack(parts: &[Self], separator: &str, width: usize) -> Vec<Self> {
+        let mut lines: Vec<Self> = Vec::new();
+        for part in parts {
+            let fits = |line: &mut Self| {
+                line.width() + measure_text_width(separator) + part.width() <= width
+            };
+            let start = lines.pop_if(fits).map(|line| line.and(Tone::Faint, separator));
+            lines.push(start.unwrap_or_default().then(part));
+        }
+        lines
+    }
+
+    pub(crate) fn join(parts: &[Self], separator: &str) -> Self {
+        Self::pack(parts, separator, usize::MAX).pop().unwrap_or_default()
+    }
+
+    pub(crate) fn and(mut self, tone: Tone, text: impl AsRef<str>) -> Self {
+        self.0.push((tone, harmless(text.as_ref()).replace(['\n', '\t'], " ")));
+        self
+    }
+
+    pub(crate) fn then(mut self, other: &Self) -> Self {
+        self.0.extend_from_slice(&other.0);
+        self
+    }
+
+    pub(crate) fn padded(self, width: usize) -> Self {
+        let missing = width.saturating_sub(self.width());
+        self.and(Tone::Plain, " ".repeat(missing))
+    }
+
+    /// In columns.
+    pub(crate) fn width(&self) -> usize {
+        self.0.iter().map(|(_, text)| measure_text_width(text)).sum()
+    }
+
+    pub(super) fn render(&self, colored: bool) -> String {
+        let paint = |(tone, text): &(Tone, String)| {
+            tone.style().force_styling(colored).apply_to(text).to_string()
+        };
+        self.0.iter().map(paint).collect()
+    }
+}
+
+/// Folds `text` into at most `most_rows` rows of `width` columns. An ellipsis marks a cut.
+pub(crate) fn wrap(text: &str, width: usize, most_rows: usize) -> Vec<String> {
+    let text = harmless(text).replace('\t', "  ");
+    let paragraphs = text.lines().filter(|paragraph| !paragraph.trim().is_empty());
+    // A break at a hyphen would split options and the names of models.
+    let options = Options::new(width.max(2)).word_splitter(WordSplitter::NoHyphenation);
+    let mut all = paragraphs.flat_map(|paragraph| textwrap::wrap(paragraph, &options));
+    let mut rows: Vec<String> = all.by_ref().take(most_rows).map(Into::into).collect();
+    if let (Some(last), Some(_)) = (rows.last_mut(), all.next()) {
+        *last = truncate_str(&format!("{last} …"), width, "…").into_owned();
+    }
+    rows
+}

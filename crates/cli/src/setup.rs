@@ -1,0 +1,30 @@
+//! Makes the [`Runtime`], for the commands that need one.
+
+use anyhow::Result;
+use redraft_runtime::{Builder, Runtime};
+
+use crate::environment;
+
+/// The options of every command whose answer depends on the models.
+#[derive(clap::Args)]
+pub(crate) struct Setup {
+    /// Use this model for every step, such as openai/gpt-4o or local/default [env: REDRAFT_MODEL]
+    #[arg(short, long, value_name = "PROVIDER/NAME")]
+    #[expect(clippy::doc_markdown, reason = "this is help text")]
+    model: Option<String>,
+}
+
+impl Setup {
+    /// With `quiet`, opening a model reports no progress.
+    #[cfg_attr(not(feature = "local"), expect(unused_variables))]
+    pub(crate) fn runtime(&self, mut builder: Builder, quiet: bool) -> Result<Runtime> {
+        environment::read_dotenv()?;
+        environment::start_log()?;
+        if let Some(model) = &self.model {
+            builder = builder.model_name(model);
+        }
+        #[cfg(feature = "local")]
+        let builder = builder.provider("local", crate::local::provider(quiet));
+        Ok(builder.build()?)
+    }
+}

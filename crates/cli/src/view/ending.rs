@@ -1,0 +1,106 @@
+//! How a run ended: what is wrong, if anything, and a last line of totals.
+
+use std::time::Duration;
+
+use redraft_runtime::{Action, Judgement, Reason, RunResult, Status};
+use sha2::{Digest, Sha256};
+
+use super::entry::Entry;
+use super::figures::spending;
+use crate::output::{Line, Tone, wrap};
+
+const MOST_FEEDBACK_ROWS: usize = 12;
+
+/// What the output is.
+pub(super) fn title(result: &RunResult) -> &'static str {
+    if result.status == Status::Completed { "result" } else { "draft so far" }
+}
+
+pub(super) fn lines(result: &RunResult, separator: &str, width: usize) -> Vec<Line> {
+    let mut lines = Vec::new();
+    let mut say = |tone, label: &str, text: &str| {
+        lines.extend(Line::labelled(tone, label, text, width));
+    };
+    if let Some(error) = &result.error {
+        say(Tone::Bad, "error", error);
+    }
+    let draft_sha256 = draft_sha256(result);
+    let is_current =
+        |gate: &Judgement| gate.draft_sha256 == draft_sha256.as_deref().map(Into::into);
+    if result.status != Status::Completed && result.output.is_some() {
+        say(Tone::Warning, "note", "the output is the draft so far, not finished work");
+    }
+    if let (Status::Escalated, Some(reason)) = (result.status, result.reason) {
+        say(Tone::Warning, "needs a person", explain(reason));
+        for gate in objections(result) {
+            lines.extend(objection(gate, is_current(gate), width));
+        }
+    }
+    let elapsed = Duration::from_millis(result.millis);
+    // Where one line is too short, the totals go to the next together.
+    let mut facts = vec![status(result), approval(result, is_current)];
+    facts.extend(Line::pack(&spending(&result.usage, elapsed).map(Line::plain), separator, width));
+    lines.extend(Line::pack(&facts, separator, width));
+    lines
+}
+
+fn draft_sha256(result: &RunResult) -> Option<String> {
+    let draft = result.draft.as_ref().or(result.output.as_ref())?;
+    Some(hex::encode(Sha256::digest(draft.text().as_bytes())))
+}
+
+fn objections(result: &RunResult) -> impl Iterator<Item = &Judgement> {
+    result.gates.iter().filter(|gate| gate.action != Action::Proceed)
+}
+
+fn objection(gate: &Judgement, is_current: bool, width: usize) -> Vec<Line> {
+    const MARGIN: &str = "    ";
+    let mut entry = Entry::verdict(gate);
+    if !is_current {
+        entry.add(Tone::Plain, "on an earlier draft");
+    }
+    let feedback = wrap(&entry.detail, width.saturating_sub(MARGIN.len()), MOST_FEEDBACK_ROWS);
+    let feedback = feedback.iter().map(|row| Line::plain(format!("{MARGIN}{row}")));
+    std::iter::once(Line::plain("  ").then(&entry.heading())).chain(feedback).collect()
+}
+
+fn explain(reason: Reason) -> &'static str {
+    match reason {
+        Reason::LoopLimit => "a loop ran out before the draft passed",
+        Reason::Stalled => "a writer repeated a draft that had not passed",
+        Reason::Alert => "a gate raised an alert",
+        Reason::Rejected => "the run ended on a draft that a gate had rejected",
+        Reason::Budget => "the budget is spent",
+        Reason::NoRoute => "every route of a supervisor was closed",
+    }
+}
+
+fn status(result: &RunResult) -> Line {
+    let tone = match result.status {
+        Status::Completed => Tone::Good,
+        Status::Failed => Tone::Bad,
+        Status::Running | Status::Escalated | Status::Waiting | Status::Cancelled => Tone::Warning,
+    };
+    match (result.status, result.reason) {
+        (Status::Escalated, Some(reason)) => Line::new(tone, format!("escalated ({reason})")),
+        (status, _) => Line::new(tone, status.to_string()),
+    }
+}
+
+fn approval(result: &RunResult, is_current: impl Fn(&Judgement) -> bool) -> Line {
+    if result.approved {
+        return Line::new(Tone::Good, "approved");
+    }
+    let line = Line::new(Tone::Warning, "not approved");
+    let unjudged = result.gates.iter().find(|gate| !is_current(gate));
+    let why = match (objections(result).find(|gate| is_current(gate)), unjudged) {
+        _ if result.status != Status::Completed => return line,
+        (Some(gate), _) => format!("{} said {}", gate.step, gate.action),
+        (None, None) => "no gate ran".to_owned(),
+        (None, Some(gate)) if result.gates.iter().any(&is_current) => {
+            format!("{} did not judge the final draft", gate.step)
+        }
+        (None, Some(_)) => "no gate judged the final draft".to_owned(),
+    };
+    line.and(Tone::Plain, format!(" ({why})"))
+}

@@ -1,0 +1,82 @@
+//! Numbers as people read them.
+
+use std::time::Duration;
+
+use redraft_runtime::Usage;
+
+/// `1 call`, `1,200 calls`.
+pub(crate) fn count(number: impl Into<u128>, noun: &str) -> String {
+    let number = number.into();
+    let mut digits = number.to_string();
+    for comma in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(comma, ',');
+    }
+    format!("{digits} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Only what is free shows as `$0`.
+pub(crate) fn dollars(usd: f64) -> String {
+    match usd {
+        ..=0.0 => "$0".to_owned(),
+        ..0.0001 => "under $0.0001".to_owned(),
+        ..1.0 => format!("${usd:.4}"),
+        _ => format!("${usd:.2}"),
+    }
+}
+
+pub(crate) fn time(duration: Duration) -> String {
+    match duration.as_secs() {
+        ..60 => format!("{:.1}s", duration.as_secs_f64()),
+        seconds @ ..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+/// In words, or in characters for JSON and for scripts that put no spaces between words.
+pub(crate) fn length(text: &str) -> String {
+    const LONGEST_MEAN_WORD: usize = 15;
+    let (words, characters) = (text.split_whitespace().count(), text.chars().count());
+    if characters > words * LONGEST_MEAN_WORD {
+        count(characters as u64, "character")
+    } else {
+        count(words as u64, "word")
+    }
+}
+
+/// Calls, tokens, cost and time.
+pub(crate) fn spending(usage: &Usage, elapsed: Duration) -> [String; 4] {
+    let tokens = usage.input_tokens.zip(usage.output_tokens);
+    let tokens = tokens.map(|(input, output)| count(input.saturating_add(output), "token"));
+    [
+        count(usage.calls, "call"),
+        tokens.unwrap_or_else(|| "tokens unknown".to_owned()),
+        usage.usd.map_or_else(|| "cost unknown".to_owned(), dollars),
+        time(elapsed),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_are_grouped_in_thousands() {
+        let counts = [1_u64, 999, 1000, 123_456, 1_234_567].map(|number| count(number, "call"));
+        assert_eq!(
+            counts,
+            ["1 call", "999 calls", "1,000 calls", "123,456 calls", "1,234,567 calls"]
+        );
+    }
+
+    #[test]
+    fn a_tiny_cost_is_not_shown_as_nothing() {
+        let costs = [0.0, 0.000_02, 0.0123, 45.678].map(dollars);
+        assert_eq!(costs, ["$0", "under $0.0001", "$0.0123", "$45.68"]);
+    }
+
+    #[test]
+    fn long_times_change_their_unit() {
+        let times = [1_300, 61_000, 3_720_000].map(|millis| time(Duration::from_millis(millis)));
+        assert_eq!(times, ["1.3s", "1m 01s", "1h 02m"]);
+    }
+}

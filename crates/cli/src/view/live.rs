@@ -1,0 +1,167 @@
+//! The view on a terminal: what has happened stays, and what is happening is painted below it.
+
+use std::time::{Duration, Instant};
+
+use super::entry::Entry;
+use super::figures::{count, spending, time};
+use super::story::{Story, Work};
+use crate::output::{Line, Screen, Tone, wrap};
+
+/// The time between paints.
+pub(crate) const FRAME: Duration = Duration::from_millis(80);
+pub(super) const SEPARATOR: &str = " · ";
+
+const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
+/// Longer rows are hard to read, however wide the terminal.
+const MOST_COLUMNS: usize = 100;
+/// Below this, no room is spent on lining things up.
+const ROOMY_COLUMNS: usize = 60;
+const MOST_NAME_COLUMNS: usize = 18;
+const MOST_DETAIL_ROWS: usize = 4;
+/// For all the steps at work together.
+const MOST_WORK_ROWS: usize = 9;
+
+pub(super) struct Live {
+    screen: Screen,
+    name_columns: usize,
+    /// Lines that wait for the next paint.
+    lasting: Vec<Line>,
+    /// From the first paint, which leaves out the time to open the models.
+    began: Option<Instant>,
+    frames: usize,
+}
+
+impl Live {
+    pub(super) fn new(screen: Screen, flow: &redraft_runtime::Flow) -> Self {
+        let names = flow.graph().steps().iter().map(|step| Line::plain(&step.name).width());
+        let bound = format!("{SEPARATOR}at most {}", count(flow.bound().steps, "model step"));
+        let title = Line::new(Tone::Strong, flow.graph().name()).and(Tone::Faint, bound);
+        Self {
+            screen,
+            name_columns: names.max().unwrap_or(0).min(MOST_NAME_COLUMNS),
+            lasting: vec![Line::default(), title],
+            began: None,
+            frames: 0,
+        }
+    }
+
+    pub(super) fn width(&self) -> usize {
+        self.screen.width().min(MOST_COLUMNS)
+    }
+
+    pub(super) fn add(&mut self, entries: &[Entry]) {
+        for entry in entries {
+            self.lasting.extend(self.entry_rows(entry));
+        }
+    }
+
+    pub(super) fn paint(&mut self, story: &Story) {
+        self.frames += 1;
+        let elapsed = self.began.get_or_insert_with(Instant::now).elapsed();
+        let mut rows: Vec<Line> =
+            story.leaving.iter().flat_map(|it| self.entry_rows(&it.entry)).collect();
+        let room = MOST_WORK_ROWS.min(self.screen.height().saturating_sub(rows.len() + 2));
+        rows.extend(self.work_rows(&story.at_work, room.max(1)));
+        let totals = spending(&story.usage, elapsed).join(SEPARATOR);
+        rows.extend([Line::default(), Line::new(Tone::Faint, totals)]);
+        self.screen.paint(&std::mem::take(&mut self.lasting), &rows);
+    }
+
+    /// Leaves only what lasts.
+    pub(super) fn close(&mut self) {
+        self.screen.paint(&std::mem::take(&mut self.lasting), &[]);
+    }
+
+    pub(super) fn rule(&self, title: &str) -> Line {
+        let start = Line::new(Tone::Faint, "── ").and(Tone::Strong, title).and(Tone::Plain, " ");
+        let rest = self.width().saturating_sub(start.width());
+        start.and(Tone::Faint, "─".repeat(rest))
+    }
+
+    fn entry_rows(&self, entry: &Entry) -> Vec<Line> {
+        let head = self.head(entry.mark.symbol(), &entry.step);
+        let facts = Line::pack(&entry.facts, SEPARATOR, self.width().saturating_sub(head.width()));
+        let indent = Line::default().padded(head.width());
+        let margins = std::iter::once(head).chain(std::iter::repeat(indent));
+        let mut rows: Vec<Line> = margins.zip(&facts).map(|(left, row)| left.then(row)).collect();
+        let detail = wrap(&entry.detail, self.text_width(), MOST_DETAIL_ROWS);
+        rows.extend(detail.iter().map(|row| self.margin().and(Tone::Faint, row)));
+        rows
+    }
+
+    /// The steps at work share `room` rows. Their text gives way first, and then their names.
+    fn work_rows(&self, at_work: &[Work], room: usize) -> Vec<Line> {
+        let shown = if at_work.len() > room { room - 1 } else { at_work.len() };
+        let text_rows = (room / at_work.len().max(1)).saturating_sub(1);
+        let mut rows = Vec::new();
+        for work in &at_work[..shown] {
+            rows.push(self.status(work));
+            let text = wrap(&work.tail, self.text_width(), usize::MAX);
+            let tail = &text[text.len().saturating_sub(text_rows)..];
+            rows.extend(tail.iter().map(|row| self.margin().and(Tone::Plain, row)));
+        }
+        if shown < at_work.len() {
+            rows.push(Line::new(Tone::Faint, format!("  and {} more", at_work.len() - shown)));
+        }
+        rows
+    }
+
+    fn status(&self, work: &Work) -> Line {
+        let mut facts = vec![Line::new(Tone::Faint, time(work.began.elapsed()))];
+        if let Some(wait) = work.resumes.and_then(|at| at.checked_duration_since(Instant::now())) {
+            facts.push(Line::new(Tone::Warning, format!("waiting {}", time(wait))));
+        } else if work.repairs > 0 {
+            facts.push(Line::new(Tone::Warning, format!("repair {}", work.repairs)));
+        }
+        facts.extend(work.model.iter().map(|model| Line::new(Tone::Faint, model)));
+        let spinner = Line::new(Tone::Accent, SPINNER[self.frames % SPINNER.len()]);
+        let facts = Line::join(&facts, SEPARATOR);
+        self.head(spinner, &work.entry.step).then(&facts)
+    }
+
+    fn head(&self, symbol: Line, step: &str) -> Line {
+        let head = symbol.and(Tone::Plain, " ").and(Tone::Strong, step).and(Tone::Plain, " ");
+        head.padded(self.indent())
+    }
+
+    fn indent(&self) -> usize {
+        if self.width() < ROOMY_COLUMNS { 2 } else { self.name_columns + 4 }
+    }
+
+    /// What stands before a model's own words, so that they cannot pass for ours.
+    fn margin(&self) -> Line {
+        Line::default().padded(self.indent()).and(Tone::Faint, "│ ")
+    }
+
+    fn text_width(&self) -> usize {
+        self.width().saturating_sub(self.margin().width())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use redraft_runtime::{Event, Runtime};
+
+    use super::*;
+
+    #[test]
+    fn steps_at_work_together_share_a_bounded_height() {
+        let runtime = Runtime::builder().build().unwrap();
+        let flow = runtime.load_str("flow.yaml", "steps: { only: { next: end } }").unwrap();
+        let (live, mut story) = (Live::new(Screen::unchecked(), &flow), Story::default());
+
+        let heights = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11].map(|item| {
+            let step: std::sync::Arc<str> = format!("translate[{item}]/writer").into();
+            story.follow(Event::StepStarted {
+                step: step.clone(),
+                visit: 1,
+                role: None,
+                model: None,
+            });
+            story.follow(Event::Delta { step, attempt: 1, text: "row\n".repeat(50) });
+            live.work_rows(&story.at_work, MOST_WORK_ROWS).len()
+        });
+
+        assert_eq!(heights, [9, 8, 9, 8, 5, 6, 7, 8, 9, 9, 9]);
+    }
+}
