@@ -92,14 +92,14 @@ fn events_stream_the_text_and_end_with_the_result() {
 }
 
 #[test]
-fn repairs_and_transport_retries_are_told() {
+fn repairs_and_transport_retries_are_told_beside_the_events() {
     let server = Server::scripted([
         Reply::Error(503, "overloaded".into()),
         Reply::text("Draft."),
         Reply::text("Looks fine to me."),
         Reply::verdict("proceed", 90, ""),
     ]);
-    let ran = Sandbox::with_flow(REVIEW_LOOP).served_by(&server).run(&[]).exits(0);
+    let ran = Sandbox::with_flow(REVIEW_LOOP).served_by(&server).run(&["--events"]).exits(0);
 
     assert_has(&ran.stderr, "writer: trying again in ");
     assert_has(&ran.stderr, "overloaded");
