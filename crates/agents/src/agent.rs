@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::output::{Format, prose};
+use crate::edits::{self, Edits};
+use crate::output::{Format, prose, schema_of};
 use crate::role::Answerer;
 use crate::{
     AnyRole, BoxError, Brief, Content, Finish, Meaning, Message, Reply, Request, RoleError, Route,
@@ -26,6 +27,8 @@ pub struct Casting {
     pub routed: bool,
     /// Whether a gate is told that it may alert.
     pub offers_alert: bool,
+    /// Whether a writer that has a draft is asked for edits to it.
+    pub revises_by_edits: bool,
     /// The longest answer.
     pub max_tokens: Option<u32>,
     /// Sent only when set.
@@ -49,12 +52,24 @@ pub enum Fault {
     /// It can go back to the model, with this fault named.
     #[error("{0}")]
     Invalid(String),
+    /// Its edits do not fit the draft, so the whole piece must be asked for.
+    #[error("{0}")]
+    Unapplied(String),
     /// It ran into the token cap.
     #[error("the reply was cut off; raise `max_tokens` on the step or its model")]
     CutOff,
     /// The model declined, in these words.
     #[error("the model refused{}{}", if .0.is_empty() { "" } else { ": " }, .0)]
     Refused(String),
+}
+
+/// How a model is asked, this time.
+#[derive(Clone, Debug, Default)]
+pub struct Attempt {
+    /// Whether it is asked for edits, rather than the whole answer.
+    pub by_edits: bool,
+    /// Only the last bad reply goes back, so a second repair is no larger than the first.
+    pub repair: Option<Repair>,
 }
 
 /// A reply that goes back to the model.
@@ -74,6 +89,8 @@ pub struct Agent {
     format: Option<Format>,
     /// What follows the system prompt: the rules, and the shape of the answer.
     postscript: Arc<str>,
+    /// The shape of a list of edits, and the postscript that asks for one.
+    edits: Option<(Format, Arc<str>)>,
 }
 
 impl Agent {
@@ -93,7 +110,28 @@ impl Agent {
         if let Some(format) = &format {
             postscript += &format.describe();
         }
-        Ok(Self { role, casting, format, postscript: postscript.into() })
+        let edits = casting
+            .revises_by_edits
+            .then(|| Format::new(schema_of::<Edits>(), schema_of::<Edits>()))
+            .transpose()?
+            .map(|format| {
+                let postscript = format!("{}{}", edits::INSTRUCTION, format.describe());
+                (format, postscript.into())
+            });
+        Ok(Self { role, casting, format, postscript: postscript.into(), edits })
+    }
+
+    /// How to ask first.
+    pub fn first_attempt(&self, scene: &Scene) -> Attempt {
+        Attempt { by_edits: self.edits.is_some() && scene.draft.is_some(), repair: None }
+    }
+
+    /// The shape of the answer to an attempt, and the postscript that asks for it.
+    fn shape(&self, attempt: &Attempt) -> (Option<&Format>, &Arc<str>) {
+        match &self.edits {
+            Some((format, postscript)) if attempt.by_edits => (Some(format), postscript),
+            _ => (self.format.as_ref(), &self.postscript),
+        }
     }
 
     /// Its role.
@@ -107,10 +145,11 @@ impl Agent {
     }
 
     /// What to ask the model. `None` for a role that answers in Rust.
-    pub fn request(&self, scene: &Scene, repair: Option<&Repair>) -> Option<Request> {
+    pub fn request(&self, scene: &Scene, attempt: &Attempt) -> Option<Request> {
+        let (format, postscript) = self.shape(attempt);
         let Answerer::Model { system, show } = &self.role.answerer else { return None };
         let mut system = Text::from(scene.system.as_ref().unwrap_or(system).clone());
-        system.push(self.postscript.clone());
+        system.push(postscript.clone());
 
         let mut brief = Brief::new(scene);
         match self.casting.context {
@@ -122,7 +161,7 @@ impl Agent {
 
         let turn = |role, content| Message { role, content };
         let mut messages = vec![turn(Speaker::System, system), turn(Speaker::User, brief.finish())];
-        if let Some(Repair { reply, fault }) = repair {
+        if let Some(Repair { reply, fault }) = &attempt.repair {
             let reply = if reply.trim().is_empty() { "(nothing)".into() } else { reply.clone() };
             messages.push(turn(Speaker::Assistant, reply.into()));
             messages.push(turn(
@@ -133,10 +172,11 @@ impl Agent {
         Some(Request {
             step: scene.step.clone(),
             messages,
-            schema: self.format.as_ref().and_then(|format| format.strict(&scene.routes)),
+            schema: format.and_then(|format| format.strict(&scene.routes)),
             max_tokens: self.casting.max_tokens,
             temperature: self.casting.temperature,
             reasoning_effort: self.casting.reasoning_effort.clone(),
+            unwatched: false,
         })
     }
 
@@ -150,19 +190,34 @@ impl Agent {
     }
 
     /// The answer in a model's reply.
-    pub fn read(&self, reply: &Reply, routes: &[Route]) -> Result<Content, Fault> {
+    pub fn read(&self, reply: &Reply, scene: &Scene, attempt: &Attempt) -> Result<Content, Fault> {
         match reply.finish {
             Finish::Complete => {}
             Finish::CutOff => return Err(Fault::CutOff),
             Finish::Refused => return Err(Fault::Refused(reply.text.chars().take(300).collect())),
         }
-        let answer = match &self.format {
-            Some(format) => {
-                format.extract(&reply.text).and_then(|answer| self.accept(answer, routes))
-            }
-            None => self.worth_having(prose(&reply.text).into()),
+        let Some(format) = self.shape(attempt).0 else {
+            return self.worth_having(prose(&reply.text).into()).map_err(Fault::Invalid);
         };
-        answer.map_err(Fault::Invalid)
+        let mut answer = format.extract(&reply.text).map_err(Fault::Invalid)?;
+        if !attempt.by_edits {
+            return self.accept(answer, &scene.routes).map_err(Fault::Invalid);
+        }
+        format.conform(&mut answer).map_err(Fault::Invalid)?;
+        self.revised(scene.draft_text(), &answer).map_err(Fault::Unapplied)
+    }
+
+    /// A structured draft is edited as the JSON that the model was shown, and must still fit.
+    fn revised(&self, draft: &str, edits: &Value) -> Result<Content, String> {
+        let text = edits::apply(draft, edits)?;
+        if self.writes_prose() {
+            return self.worth_having(text.trim().into());
+        }
+        self.accept(
+            serde_json::from_str(&text)
+                .map_err(|error| format!("the edits break the draft's JSON: {error}"))?,
+            &[],
+        )
     }
 
     /// An answer as the step's output, or what is wrong with it.

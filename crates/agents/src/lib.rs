@@ -7,7 +7,9 @@
 mod agent;
 mod brief;
 mod content;
+mod edits;
 mod model;
+pub mod net;
 mod output;
 pub mod provider;
 mod role;
@@ -17,7 +19,7 @@ mod scripted;
 mod text;
 mod verdict;
 
-pub use agent::{Agent, Casting, Context, Fault, Repair};
+pub use agent::{Agent, Attempt, Casting, Context, Fault, Repair};
 pub use async_trait::async_trait;
 pub use brief::Brief;
 pub use content::Content;
@@ -27,7 +29,7 @@ pub use model::{
 };
 pub use output::ProseStream;
 pub use role::{AnyRole, BoxError, Meaning, Method, Role, RoleError};
-pub use scene::{Note, Route, Scene, Said};
+pub use scene::{Note, Route, Said, Scene};
 pub use scripted::{Line, Scripted};
 pub use text::Text;
 pub use verdict::{Action, Verdict};

@@ -52,6 +52,8 @@ pub struct Request {
     pub temperature: Option<f64>,
     /// Sent only when set.
     pub reasoning_effort: Option<String>,
+    /// Whether the sink wants only restarts, so that the answer need not be streamed.
+    pub unwatched: bool,
 }
 
 /// One turn of a conversation.

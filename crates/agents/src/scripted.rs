@@ -78,7 +78,9 @@ impl Scripted {
     fn next_line(&self, request: &Request) -> Line {
         let script = &mut *self.script();
         script.requests.push(request.clone());
-        let line = script.lines.get_mut(&*request.step).and_then(VecDeque::pop_front);
+        // A step of a sub-flow, such as `each[0]/writer`, also takes the lines of plain `writer`.
+        let names = [&*request.step, request.step.rsplit('/').next().unwrap_or_default()];
+        let line = names.into_iter().find_map(|name| script.lines.get_mut(name)?.pop_front());
         line.or_else(|| script.otherwise.as_mut().map(|reply| reply(request))).unwrap_or_else(
             || {
                 ModelError::new(

@@ -8,14 +8,25 @@
 
 use std::collections::VecDeque;
 
-use crate::{Step, StepId, Target};
+use crate::{Kind, Step, StepId, Target};
 
 const UNBOUNDED: u64 = u64::MAX / 2;
 
-pub(crate) fn worst_case(steps: &[Step], cost: impl Fn(&Step) -> u64) -> u128 {
+fn with_inner(step: &Step, cost: &dyn Fn(&Step) -> u64) -> u64 {
+    let inner = match &step.kind {
+        Kind::Flow(sub) => {
+            let runs = sub.for_each.as_ref().map_or(1, |(_, most)| u64::from(*most));
+            worst_case(sub.flow.steps(), cost).saturating_mul(runs)
+        }
+        _ => step.inner().map(|member| with_inner(member, cost)).fold(0, u64::saturating_add),
+    };
+    cost(step).saturating_add(inner)
+}
+
+pub(crate) fn worst_case(steps: &[Step], cost: &dyn Fn(&Step) -> u64) -> u64 {
     let mut network = Network { out: vec![Vec::new(); steps.len()], arcs: Vec::new() };
     let (source, sink, end) = (network.node(), network.node(), network.node());
-    let costs: Vec<i128> = steps.iter().map(|step| cost(step).into()).collect();
+    let costs: Vec<i128> = steps.iter().map(|step| with_inner(step, cost).into()).collect();
     let enter = |network: &mut Network, from, target, room| match target {
         Target::Step(step) => network.arc(from, step.index(), room, costs[step.index()]),
         Target::End => network.arc(from, end, room, 0),
@@ -41,7 +52,7 @@ pub(crate) fn worst_case(steps: &[Step], cost: impl Fn(&Step) -> u64) -> u128 {
             enter(&mut network, from, limit.exhausted, UNBOUNDED);
         }
     }
-    network.heaviest_flow(source, sink).unsigned_abs()
+    network.heaviest_flow(source, sink).try_into().unwrap_or(u64::MAX)
 }
 
 /// A residual network. Arc `i ^ 1` undoes arc `i`.

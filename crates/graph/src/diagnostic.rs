@@ -60,6 +60,8 @@ pub enum Code {
     ImpossibleCondition,
     /// A draft that can reach `end` unjudged, in a flow that has a routing gate.
     UngatedDraft,
+    /// A sub-flow's `budget` or `alerter`, which only the outermost flow has.
+    UnusedKey,
 }
 
 impl fmt::Display for Code {
@@ -86,7 +88,11 @@ impl Diagnostic {
         message: impl Into<String>,
         hint: impl Into<String>,
     ) -> Self {
-        let severity = if code == Code::UngatedDraft { Severity::Warning } else { Severity::Error };
+        let severity = if matches!(code, Code::UngatedDraft | Code::UnusedKey) {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
         Self { code, severity, message: message.into(), hint: hint.into(), location }
     }
 

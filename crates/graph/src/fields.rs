@@ -16,7 +16,8 @@ pub struct Fields(pub(crate) IndexMap<String, Field>);
 #[derive(Debug)]
 pub(crate) struct Field {
     pub schema: Value,
-    pub validator: Validator,
+    /// `None` for a bare type word.
+    pub validator: Option<Validator>,
 }
 
 /// Everything that is wrong with a run's inputs.
@@ -46,7 +47,7 @@ impl Fields {
     pub fn convert(&self, name: &str, text: &str) -> Value {
         let as_text = Value::from(text);
         let Some(field) = self.0.get(name) else { return as_text };
-        if field.schema["type"] == "string" || field.validator.is_valid(&as_text) {
+        if field.schema["type"] == "string" || field.validate(&as_text).is_ok() {
             return as_text;
         }
         match text.trim().to_lowercase().as_str() {
@@ -86,11 +87,29 @@ impl Fields {
 }
 
 impl Field {
+    pub(crate) fn validate(&self, value: &Value) -> Result<(), String> {
+        if let Some(validator) = &self.validator {
+            return validator
+                .validate(value)
+                .map_err(|error| error.masked_with(glimpse(error.instance())).to_string());
+        }
+        let word = &self.schema["type"];
+        let fits = match value {
+            Value::String(_) => word == "string",
+            Value::Bool(_) => word == "boolean",
+            Value::Number(number) => {
+                word == "number"
+                    || (word == "integer"
+                        && number.as_f64().is_some_and(|number| number.fract() == 0.0))
+            }
+            _ => false,
+        };
+        if fits { Ok(()) } else { Err(format!("{} is not of type {word}", glimpse(value))) }
+    }
+
     fn accept(&self, given: Option<Value>) -> Result<Value, String> {
         let value = given.or_else(|| self.schema.get("default").cloned()).ok_or("is required")?;
-        if let Err(error) = self.validator.validate(&value) {
-            return Err(format!("is not valid: {}", error.masked_with(glimpse(error.instance()))));
-        }
+        self.validate(&value).map_err(|fault| format!("is not valid: {fault}"))?;
         // JSON Schema counts 2.0 as an integer, but it would print, and bound a loop, as a fraction.
         match value.as_f64() {
             Some(whole) if value.is_f64() && self.schema["type"] == "integer" => {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use crate::{
@@ -17,11 +16,11 @@ pub struct Flow {
     pub(crate) description: Option<String>,
     pub(crate) inputs: Fields,
     pub(crate) state: Map<String, Value>,
-    pub(crate) models: IndexMap<String, ModelEntry>,
     pub(crate) budget: Budget,
     pub(crate) budget_location: Location,
     pub(crate) steps: Vec<Step>,
     pub(crate) has_gate: bool,
+    pub(crate) alerter: Option<Step>,
     pub(crate) result: Option<ValueTemplate>,
     pub(crate) warnings: Problems,
     pub(crate) source: Source,
@@ -74,11 +73,6 @@ impl Flow {
         &self.state
     }
 
-    /// The model behind a step's `model`. `None` where the flow leaves `default` or `fast` open.
-    pub fn model(&self, name: &str) -> Option<&ModelEntry> {
-        self.models.get(name)
-    }
-
     /// The most that one run may spend.
     pub fn budget(&self) -> Budget {
         self.budget
@@ -94,7 +88,25 @@ impl Flow {
         &self.steps
     }
 
-    /// Whether any step is a gate.
+    /// Every step, member of a group and step of a sub-flow, and the alerter.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        let mut pending: Vec<&Step> = self.steps.iter().chain(&self.alerter).rev().collect();
+        std::iter::from_fn(move || pending.pop().inspect(|step| pending.extend(step.inner().rev())))
+    }
+
+    /// Whether `name` is a `parallel` step.
+    pub fn is_group(&self, name: &str) -> bool {
+        self.steps
+            .iter()
+            .any(|step| matches!(step.kind, crate::Kind::Parallel(_)) && *step.name == *name)
+    }
+
+    /// The step that runs when a run ends `failed` or `escalated`.
+    pub fn alerter(&self) -> Option<&Step> {
+        self.alerter.as_ref()
+    }
+
+    /// Whether any step is a gate, or holds one.
     pub fn has_gate(&self) -> bool {
         self.has_gate
     }
@@ -119,8 +131,9 @@ impl Flow {
         &self.source
     }
 
-    /// The most that any run can cost, given the most that one visit to each step costs.
-    pub fn worst_case(&self, cost: impl Fn(&Step) -> u64) -> u128 {
-        crate::bound::worst_case(&self.steps, cost)
+    /// The most that any run can cost, given the most that one visit to each step costs by itself.
+    /// Members and sub-flows are added. `u64::MAX` stands for that or more.
+    pub fn worst_case(&self, cost: impl Fn(&Step) -> u64) -> u64 {
+        crate::bound::worst_case(&self.steps, &cost)
     }
 }

@@ -13,6 +13,8 @@ mod fields;
 mod flow;
 mod read;
 mod routing;
+mod rules;
+mod sending;
 mod spec;
 mod step;
 mod template;
@@ -23,6 +25,10 @@ pub use fields::{Fields, InputError};
 pub use flow::{Flow, ModelEntry};
 pub use read::Source;
 pub use routing::{Edge, EdgeId, Limit, Max, Routing, StepId, Target, Turn, Turns};
+pub use rules::{Check, Command, Failure, Findings};
+pub use sending::{Email, Http, Message, Sending};
 pub use spec::{Context, PriceSpec, json_schema};
-pub use step::{Kind, Meaning, RoleInfo, RoleStep, SetKey, Step};
-pub use template::{Expression, Scope, Template, TemplateError, ValueTemplate, Variable};
+pub use step::{Kind, Meaning, RoleInfo, RoleStep, SetKey, Step, SubFlow};
+pub use template::{
+    Expression, Scope, Template, TemplateError, UrlTemplate, ValueTemplate, Variable,
+};

@@ -3,7 +3,7 @@
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// The JSON Schema of a flow file.
@@ -33,15 +33,19 @@ pub(crate) struct FlowSpec {
     pub budget: Option<BudgetSpec>,
     /// The steps, by name. A run starts at the first.
     pub steps: IndexMap<String, StepSpec>,
+    /// An `http` or `email` step that runs when a run ends `failed` or `escalated`.
+    pub alerter: Option<StepSpec>,
     /// A template for the run's output. Default: the draft, or else the last step's output.
     pub result: Option<Value>,
 }
+
+pub(crate) const TYPE_WORDS: [&str; 4] = ["string", "integer", "number", "boolean"];
 
 /// A type word, or a JSON Schema. A field without a `default` is required.
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub(crate) enum FieldSpec {
-    Word(#[schemars(extend("enum" = ["string", "integer", "number", "boolean"]))] String),
+    Word(#[schemars(extend("enum" = TYPE_WORDS))] String),
     Schema(Map<String, Value>),
 }
 
@@ -122,6 +126,23 @@ pub(crate) struct StepSpec {
 
     /// A template for a question. A person approves the draft or rejects it, and the run waits.
     pub human: Option<String>,
+    /// A gate with no model.
+    pub check: Option<CheckSpec>,
+    /// Sends a request. The output is `{ status, body }`.
+    pub http: Option<HttpSpec>,
+    /// Sends an email.
+    pub email: Option<EmailSpec>,
+    /// Waits this long, such as `30s`. It may be a template.
+    pub sleep: Option<String>,
+    /// Steps, without routing, that work at once.
+    pub parallel: Option<IndexMap<String, StepSpec>>,
+    /// A flow to run on `with`: its path, or the flow itself.
+    pub flow: Option<OrFile<Box<FlowSpec>>>,
+    /// An expression for a list. The flow runs once for each `item`, all at once.
+    pub for_each: Option<String>,
+    /// The most items that `for_each` may have.
+    #[schemars(range(max = 10_000))]
+    pub max_items: Option<u32>,
 
     /// The role that does the step: `supervisor`, `writer`, `reviewer`, `finalizer` or `agent`.
     pub role: Option<String>,
@@ -145,8 +166,85 @@ pub(crate) struct StepSpec {
     pub temperature: Option<f64>,
     /// Sent to the model only when set.
     pub reasoning_effort: Option<String>,
-    /// The role's own settings, as templates.
+    /// How a writer changes a draft that it already has.
+    pub revise: Option<Revise>,
+    /// The role's own settings, or the inputs of a `flow`, as templates.
     pub with: Option<Map<String, Value>>,
+}
+
+/// `edits` asks only for what changes. `rewrite`, the default, asks for the whole piece.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Revise {
+    Rewrite,
+    Edits,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CheckSpec {
+    /// Rules by id, or the path of a file that holds them.
+    pub rules: Option<OrFile<IndexMap<String, RuleSpec>>>,
+    /// A JSON Schema for a structured draft, or the path of one.
+    pub schema: Option<OrFile<Map<String, Value>>>,
+    /// A program and its arguments. It reads the draft on standard input, and passes it by exiting 0.
+    pub command: Option<Vec<String>>,
+    /// An expression from 0 to 100. Default: the percentage of rules passed.
+    pub score: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RuleSpec {
+    /// The condition that a good draft meets.
+    pub assert: String,
+    /// A template for what the writer is told when it does not.
+    pub feedback: Option<String>,
+    /// What the gate decides then. Default: `retry`.
+    pub action: Option<RuleAction>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum RuleAction {
+    Retry,
+    Alert,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct HttpSpec {
+    /// A template for the address. Every value but `env.NAME` is percent-encoded.
+    pub url: String,
+    /// Default: POST with a body, and otherwise GET.
+    pub method: Option<String>,
+    /// Names to templates.
+    #[serde(default)]
+    pub headers: IndexMap<String, String>,
+    /// The body, whose strings are templates.
+    pub json: Option<Value>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct EmailSpec {
+    /// The server, such as `smtps://user:password@host`. Usually `{{ env.SMTP_URL }}`.
+    pub smtp: String,
+    /// A template for the sender.
+    pub from: String,
+    /// A template for the recipient, or a list of them.
+    pub to: Recipients,
+    /// A template for the subject.
+    pub subject: String,
+    /// A template for the text.
+    pub body: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum Recipients {
+    One(String),
+    Several(Vec<String>),
 }
 
 /// A value in place, or the path of a YAML or JSON file that holds it.

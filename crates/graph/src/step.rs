@@ -6,7 +6,10 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::{Context, Location, Routing, StepId, Template, ValueTemplate};
+use crate::{
+    Check, Context, Expression, Flow, Location, ModelEntry, Routing, Sending, StepId, Template,
+    ValueTemplate,
+};
 
 /// A role, as far as checking a flow needs to know it.
 #[derive(Clone, Debug)]
@@ -36,12 +39,14 @@ pub enum Meaning {
     Data,
 }
 
-/// One step of a flow.
+/// One step of a flow, or one member of a `parallel` step.
 #[derive(Debug)]
 pub struct Step {
-    /// Its place in the flow.
+    /// Its place in its flow. A member has its group's.
     pub id: StepId,
-    /// Its key under `steps`.
+    /// Its own number among all steps, members and sub-flows' steps that were loaded together.
+    pub serial: usize,
+    /// Its key.
     pub name: Arc<str>,
     /// What it does, in the author's words.
     pub description: Option<Arc<str>>,
@@ -55,8 +60,10 @@ pub struct Step {
     pub min_score: Option<u8>,
     /// Assignments to make after the work.
     pub set: Vec<(SetKey, ValueTemplate)>,
-    /// Where a run goes from here.
+    /// Where a run goes from here. A member has no edges.
     pub routing: Routing,
+    /// The names of its `routes`, or of its group's.
+    pub routes: Vec<Arc<str>>,
     /// Where its name is written.
     pub location: Location,
 }
@@ -70,6 +77,16 @@ pub enum Kind {
     Role(Box<RoleStep>),
     /// A person is asked this, and approves or rejects the draft.
     Human(Template),
+    /// Rules, a schema or a command judge the draft.
+    Check(Box<Check>),
+    /// A request or an email goes out.
+    Send(Arc<Sending>),
+    /// The run waits this long.
+    Sleep(Template),
+    /// These members work at once.
+    Parallel(Vec<Step>),
+    /// Another flow runs, once or for each item of a list.
+    Flow(Box<SubFlow>),
 }
 
 /// How a step uses its role.
@@ -77,8 +94,10 @@ pub enum Kind {
 pub struct RoleStep {
     /// The role's name.
     pub role: Arc<str>,
-    /// A key for [`Flow::model`](crate::Flow::model). `None` for a role that needs no model.
+    /// The step's `model`. `None` for a role that needs none.
     pub model: Option<String>,
+    /// What that name stands for, unless the flow leaves it open.
+    pub model_entry: Option<Arc<ModelEntry>>,
     /// In place of the role's own system prompt.
     pub system: Option<Template>,
     /// The task.
@@ -89,6 +108,8 @@ pub struct RoleStep {
     pub context: Option<Context>,
     /// A reviewer's requirements, by id.
     pub rules: IndexMap<String, String>,
+    /// Whether a writer that has a draft is asked for edits to it.
+    pub revises_by_edits: bool,
     /// The longest answer.
     pub max_tokens: Option<u32>,
     /// Sent only when set.
@@ -97,6 +118,17 @@ pub struct RoleStep {
     pub reasoning_effort: Option<String>,
     /// The role's own settings.
     pub with: Option<ValueTemplate>,
+}
+
+/// A flow that runs as a step of another.
+#[derive(Debug)]
+pub struct SubFlow {
+    /// The flow.
+    pub flow: Arc<Flow>,
+    /// Its inputs.
+    pub with: ValueTemplate,
+    /// The list to run it over, and the most items that it may hold.
+    pub for_each: Option<(Expression, u32)>,
 }
 
 /// What a `set` assigns to.
@@ -109,26 +141,44 @@ pub enum SetKey {
 }
 
 impl Step {
-    /// Whether it judges the draft.
+    /// Whether its own output is a verdict.
     pub fn is_gate(&self) -> bool {
         self.meaning == Meaning::Verdict
     }
 
     /// Whether its verdict decides where the run goes. Any other gate only advises.
     pub fn is_routing_gate(&self) -> bool {
-        self.is_gate() && matches!(self.routing, Routing::Routes(_))
+        self.is_gate() && !self.routes.is_empty()
     }
 
-    /// Whether it can replace the draft.
+    /// Whether it, or any step within it, is a gate.
+    pub fn judges(&self) -> bool {
+        self.is_gate() || self.inner().any(Self::judges)
+    }
+
+    /// Whether it, or any step within it, can replace the draft.
     pub fn writes_draft(&self) -> bool {
-        self.meaning == Meaning::Draft || self.set.iter().any(|(key, _)| *key == SetKey::Draft)
+        self.meaning == Meaning::Draft
+            || self.set.iter().any(|(key, _)| *key == SetKey::Draft)
+            || self.inner().any(Self::writes_draft)
     }
 
     /// How it uses its role, if it has one.
     pub fn role(&self) -> Option<&RoleStep> {
+        if let Kind::Role(role) = &self.kind { Some(role) } else { None }
+    }
+
+    /// Who does its work: the members of a group, and otherwise the step itself.
+    pub fn workers(&self) -> &[Self] {
+        if let Kind::Parallel(members) = &self.kind { members } else { std::slice::from_ref(self) }
+    }
+
+    /// A group's members, or a sub-flow's steps.
+    pub fn inner(&self) -> std::slice::Iter<'_, Self> {
         match &self.kind {
-            Kind::Role(role) => Some(role),
-            _ => None,
+            Kind::Parallel(members) => members.iter(),
+            Kind::Flow(sub) => sub.flow.steps().iter(),
+            _ => [].iter(),
         }
     }
 }

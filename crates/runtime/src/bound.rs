@@ -4,16 +4,16 @@ use redraft_graph::Step;
 use serde::Serialize;
 
 use crate::flow::Plan;
-use crate::machine::MOST_CALLS_PER_STEP;
+use crate::machine::most_calls;
 
 /// The worst case of one run, whatever its models answer.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Bound {
     /// Steps that call a model.
-    pub steps: u128,
-    /// Model replies, with every repair.
-    pub calls: u128,
+    pub steps: u64,
+    /// Model replies, with every repair and fallback.
+    pub calls: u64,
     /// Dollars, with every prompt and answer at its cap. `None` where a price or a cap is unknown.
     pub usd: Option<f64>,
 }
@@ -31,17 +31,19 @@ impl Bound {
     pub(crate) fn of(plan: &Plan) -> Self {
         let flow = &plan.graph;
         let calls = |step: &Step| {
-            if plan.seat(step).is_some() { u64::from(MOST_CALLS_PER_STEP) } else { 0 }
+            plan.seat(step).and(step.role()).map_or(0, |role| u64::from(most_calls(role)))
         };
         let nanodollars = |step: &Step| {
             Some(calls(step).saturating_mul((dollars_per_call(plan, step)? * NANO).ceil() as u64))
         };
-        let is_priced = flow.steps().iter().all(|step| nanodollars(step).is_some());
+        let is_priced = flow.all_steps().all(|step| nanodollars(step).is_some());
         Self {
             steps: flow.worst_case(|step| plan.seat(step).is_some().into()),
             calls: flow.worst_case(calls),
             usd: is_priced
-                .then(|| flow.worst_case(|step| nanodollars(step).unwrap_or(0)) as f64 / NANO),
+                .then(|| flow.worst_case(|step| nanodollars(step).unwrap_or(0)))
+                .filter(|&total| total < u64::MAX)
+                .map(|total| total as f64 / NANO),
         }
     }
 }

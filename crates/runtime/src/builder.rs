@@ -4,12 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use redraft_agents::net::Pool;
 use redraft_agents::provider::{Catalog, Env, Provider};
 use redraft_agents::{AnyRole, Model, Role, RoleError, roles};
 
+use crate::effect::World;
 use crate::journal::{Journal, Place};
 use crate::models::Models;
-use crate::{Error, Runtime};
+use crate::outside::Network;
+use crate::{Error, Outside, Runtime};
 
 /// Sets up a [`Runtime`].
 #[must_use]
@@ -18,6 +21,7 @@ pub struct Builder {
     providers: Vec<(String, Arc<dyn Provider>)>,
     env: Env,
     journal: Option<Place>,
+    outside: Option<Arc<dyn Outside>>,
     model_name: Option<String>,
     model: Option<Arc<dyn Model>>,
 }
@@ -30,6 +34,7 @@ impl Default for Builder {
             providers: Vec::new(),
             env,
             journal: None,
+            outside: None,
             model_name: None,
             model: None,
         }
@@ -80,6 +85,11 @@ impl Builder {
         Self { journal: Some(Place::Memory), ..self }
     }
 
+    /// Has `outside` take every request, email and pause, in place of the network and the clock.
+    pub fn outside(self, outside: impl Outside) -> Self {
+        Self { outside: Some(Arc::new(outside)), ..self }
+    }
+
     /// The runtime.
     pub fn build(self) -> Result<Runtime, Error> {
         let roles = self.roles.into_iter().map(|(name, role)| match role {
@@ -93,9 +103,19 @@ impl Builder {
         }
         let journal =
             Journal::new(self.journal.unwrap_or_else(|| Place::home((self.env)("REDRAFT_HOME"))));
+        let network = || {
+            Arc::new(Network { env: self.env.clone(), pool: Pool::default() }) as Arc<dyn Outside>
+        };
+        let sends_email = cfg!(feature = "email") || self.outside.is_some();
+        let world = World {
+            env: self.env.clone(),
+            outside: self.outside.unwrap_or_else(network),
+            sends_email,
+        };
         Ok(Runtime::new(
             roles,
             Models::new(catalog, self.env, self.model_name, self.model)?,
+            world,
             journal,
         ))
     }

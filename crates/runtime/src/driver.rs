@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span, field};
 
-use crate::effect::{Effect, Interest, Stage, Watcher};
+use crate::effect::{Effect, Interest, Stage, Watcher, World};
 use crate::journal::{JournalError, Record, RunWriter};
 use crate::machine::{Input, Machine};
 use crate::models::{Choice, Seated};
@@ -58,6 +58,7 @@ impl Driver {
     /// Stores what the machine was told, and then goes on in a task of its own.
     pub(crate) async fn spawn(
         mut self,
+        world: Arc<World>,
         models: Arc<[Seated]>,
         interest: Interest,
     ) -> Result<Run, JournalError> {
@@ -71,7 +72,12 @@ impl Driver {
             flow = self.machine.flow_name(),
             status = field::Empty
         );
-        let stage = Stage { models, watcher: Watcher::new(sender, interest) };
+        let stage = Stage {
+            world,
+            plan: self.machine.plan.clone(),
+            models,
+            watcher: Watcher::new(sender, interest),
+        };
         Ok(Run::new(id, events, cancel.clone(), tokio::spawn(self.drive(stage, cancel, span))))
     }
 

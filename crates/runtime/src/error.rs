@@ -26,6 +26,9 @@ pub enum Error {
     /// A model cannot be used as it is set up. No call was made.
     #[error(transparent)]
     Model(#[from] ModelError),
+    /// The flow needs a variable, a command or a feature that is not there. No call was made.
+    #[error("the flow cannot run here: {0}")]
+    Missing(String),
     /// The journal cannot be used, or does not have the run to give. No call was made.
     #[error(transparent)]
     Journal(#[from] JournalError),

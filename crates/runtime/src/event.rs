@@ -132,6 +132,11 @@ pub enum Event {
         /// The number of that draft.
         number: usize,
     },
+    /// The alerter ran.
+    Alerted {
+        /// Why its message did not go out, if it did not.
+        error: Option<String>,
+    },
     /// The run stopped. Nothing follows, unless it is resumed.
     RunStopped {
         /// Where it stands.

@@ -1,10 +1,11 @@
 //! A flow with its roles cast and its models chosen.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use redraft_agents::{Agent, AnyRole, Casting, Context, ModelError, ModelErrorKind};
-use redraft_graph::{self as graph, Budget, Code, Diagnostic, Problems, RoleStep, Routing, Step};
+use redraft_graph::{self as graph, Budget, Code, Diagnostic, Kind, Problems, RoleStep, Step};
 use tokio::sync::OnceCell;
 
 use crate::Bound;
@@ -22,7 +23,10 @@ pub(crate) struct Plan {
     pub stored: Arc<StoredFlow>,
     pub choice: Choice,
     /// By the step's serial number.
-    parts: Vec<Option<Part>>,
+    parts: BTreeMap<usize, Part>,
+    rules_sha256: BTreeMap<usize, Arc<str>>,
+    /// The environment variables that the flow's keys and secrets are in.
+    pub secret_names: BTreeSet<String>,
     seats: Vec<Seat>,
     seated: OnceCell<Arc<[Seated]>>,
     /// Whether any step reads the transcript. If none does, it is not kept.
@@ -34,7 +38,6 @@ pub(crate) struct Part {
     pub agent: Arc<Agent>,
     /// Its model's place among the seats.
     pub seat: Option<usize>,
-    pub rules_sha256: Option<Arc<str>>,
 }
 
 impl Flow {
@@ -68,35 +71,32 @@ impl Plan {
         choice: Choice,
     ) -> Result<Self, Problems> {
         let mut problems = graph.warnings().clone();
-        let mut seats: IndexMap<&str, Option<Seat>> = IndexMap::new();
-        let mut parts = Vec::new();
-        for step in graph.steps() {
-            let part = step.role().and_then(|spec| {
-                let seat = spec.model.as_deref().map(|key| {
-                    let entry = seats.entry(key);
-                    let index = entry.index();
-                    entry.or_insert_with(|| {
-                        models
-                            .seat(key, graph.model(key), &choice)
-                            .map_err(|problem| problems.push(*problem))
-                            .ok()
-                    });
-                    index
+        let (mut seats, mut parts) = (IndexMap::new(), BTreeMap::new());
+        for (step, spec) in graph.all_steps().filter_map(|step| Some((step, step.role()?))) {
+            let seat = spec.model.as_deref().map(|key| {
+                // A sub-flow may give one of its parent's names to another model.
+                let place = seats.entry((key, spec.model_entry.as_ref().map(Arc::as_ptr)));
+                let index = place.index();
+                place.or_insert_with(|| {
+                    models
+                        .seat(key, spec.model_entry.as_deref(), &choice)
+                        .map_err(|problem| problems.push(*problem))
+                        .ok()
                 });
-                let agent = Agent::new(roles.get(&*spec.role)?.clone(), casting(step, spec))
-                    .map_err(|error| {
-                        problems.push(Diagnostic::new(
-                            Code::InvalidValue,
-                            step.location.clone(),
-                            error.to_string(),
-                            "mend the step's `output`",
-                        ));
-                    });
-                let rules_sha256 = (!spec.rules.is_empty())
-                    .then(|| sha256(&serde_json::json!(spec.rules).to_string()));
-                Some(Part { agent: Arc::new(agent.ok()?), seat, rules_sha256 })
+                index
             });
-            parts.push(part);
+            match roles.get(&*spec.role).map(|role| Agent::new(role.clone(), casting(step, spec))) {
+                Some(Ok(agent)) => {
+                    drop(parts.insert(step.serial, Part { agent: Arc::new(agent), seat }));
+                }
+                Some(Err(error)) => problems.push(Diagnostic::new(
+                    Code::InvalidValue,
+                    step.location.clone(),
+                    error.to_string(),
+                    "mend the step's `output`",
+                )),
+                None => {}
+            }
         }
         let seats: Vec<Seat> = seats.into_values().flatten().collect();
         if let Err(error) = check_prices(&seats, graph.budget()) {
@@ -112,24 +112,31 @@ impl Plan {
             return Err(problems);
         }
         let keeps_transcript = graph
-            .steps()
-            .iter()
+            .all_steps()
             .filter_map(Step::role)
             .any(|role| role.context == Some(graph::Context::Transcript));
-        let stored = Arc::new(StoredFlow::new(graph.source()));
         Ok(Self {
-            graph: Arc::new(graph),
-            stored,
+            stored: Arc::new(StoredFlow::new(graph.source())),
             choice,
             parts,
+            rules_sha256: graph
+                .all_steps()
+                .filter_map(|step| Some((step.serial, sha256(&rules(step)?))))
+                .collect(),
+            secret_names: graph.all_steps().flat_map(secret_names).map(str::to_owned).collect(),
             seats,
             seated: OnceCell::new(),
             keeps_transcript,
+            graph: Arc::new(graph),
         })
     }
 
     pub(crate) fn part(&self, step: &Step) -> Option<&Part> {
-        self.parts.get(step.id.index())?.as_ref()
+        self.parts.get(&step.serial)
+    }
+
+    pub(crate) fn rules_sha256(&self, step: &Step) -> Option<Arc<str>> {
+        self.rules_sha256.get(&step.serial).cloned()
     }
 
     pub(crate) fn seat(&self, step: &Step) -> Option<&Seat> {
@@ -179,8 +186,31 @@ fn check_prices(seats: &[Seat], budget: Budget) -> Result<(), ModelError> {
     }
 }
 
+/// What a gate judges by, as text.
+fn rules(step: &Step) -> Option<String> {
+    match &step.kind {
+        Kind::Check(check) => Some(check.definition.clone()),
+        Kind::Role(role) if !role.rules.is_empty() => {
+            Some(serde_json::json!(role.rules).to_string())
+        }
+        _ => None,
+    }
+}
+
+fn secret_names(step: &Step) -> Vec<&str> {
+    match (&step.kind, step.role().and_then(|role| role.model_entry.as_ref())) {
+        (Kind::Send(sending), _) => sending.env().collect(),
+        (_, Some(model)) => model
+            .base_url
+            .iter()
+            .flat_map(graph::Template::required_env)
+            .chain(model.api_key_env.as_deref())
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
 fn casting(step: &Step, spec: &RoleStep) -> Casting {
-    let routes = if let Routing::Routes(routes) = &step.routing { Some(routes) } else { None };
     Casting {
         output: spec.output.clone(),
         context: spec.context.map(|context| match context {
@@ -188,8 +218,9 @@ fn casting(step: &Step, spec: &RoleStep) -> Casting {
             graph::Context::None => Context::None,
         }),
         rules: spec.rules.clone().into_iter().collect(),
-        routed: routes.is_some(),
-        offers_alert: routes.is_some_and(|routes| routes.contains_key("alert")),
+        routed: !step.routes.is_empty(),
+        offers_alert: step.routes.iter().any(|route| &**route == "alert"),
+        revises_by_edits: spec.revises_by_edits,
         max_tokens: spec.max_tokens,
         temperature: spec.temperature,
         reasoning_effort: spec.reasoning_effort.clone(),

@@ -27,6 +27,7 @@ mod journal;
 mod machine;
 mod models;
 mod outcome;
+mod outside;
 mod result;
 mod resume;
 mod run;
@@ -41,6 +42,7 @@ pub use flow::Flow;
 pub use jiff::Timestamp;
 pub use journal::{Exchange, Filter, History, Journal, JournalError, Visit};
 pub use outcome::Outcome;
+pub use outside::{Email, HttpReply, HttpRequest, Outside};
 pub use redraft_agents as agents;
 pub use redraft_agents::{
     Action, Brief, Content, Line, Meaning, Method, Model, Role, Scene, Scripted, Verdict,

@@ -94,13 +94,15 @@ impl Resume<'_> {
         let mut driver = Driver::new(machine, writer);
         // A last approval needs no model, and so no key.
         let seated = if driver.tell(Input::Resume(with), Some(flow.0.choice.clone())) {
-            flow.0.open(self.runtime.models(), driver.machine.budget()).await
+            self.runtime.prepare(&flow, driver.machine.budget()).await
         } else {
             Ok(Arc::default())
         };
         match seated {
-            Ok(seated) => Ok(driver.spawn(seated, self.interest).await?),
-            Err(error) => driver.abandon().await.map_err(Error::from).and(Err(error.into())),
+            Ok(seated) => {
+                Ok(driver.spawn(self.runtime.world().clone(), seated, self.interest).await?)
+            }
+            Err(error) => driver.abandon().await.map_err(Error::from).and(Err(error)),
         }
     }
 

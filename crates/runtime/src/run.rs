@@ -60,12 +60,6 @@ impl Run {
         &self.id
     }
 
-    /// Leaves out [`Event::Delta`].
-    #[must_use]
-    pub fn without_text(self) -> Self {
-        self
-    }
-
     /// A way to cancel the run.
     pub fn canceller(&self) -> Canceller {
         Canceller(self.cancel.clone())

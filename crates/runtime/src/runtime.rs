@@ -1,6 +1,6 @@
 //! The entry point for programs that embed Redraft.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -8,10 +8,10 @@ use redraft_agents::{AnyRole, Meaning};
 use redraft_graph::{self as graph, Budget, Problems, RoleInfo, Source};
 use serde_json::Value;
 
-use crate::effect::Interest;
+use crate::effect::{Interest, World};
 use crate::flow::Plan;
 use crate::machine::Resumption;
-use crate::models::{Choice, Models};
+use crate::models::{Choice, Models, Seated};
 use crate::{Builder, Error, Flow, Journal, Outcome, Resume, Start};
 
 /// Loads flows and runs them. Cloning it shares it.
@@ -22,6 +22,7 @@ struct Shared {
     roles: IndexMap<String, AnyRole>,
     role_infos: Vec<RoleInfo>,
     models: Models,
+    world: Arc<World>,
     journal: Journal,
 }
 
@@ -31,18 +32,23 @@ impl Runtime {
         Builder::default()
     }
 
-    pub(crate) fn new(roles: IndexMap<String, AnyRole>, models: Models, journal: Journal) -> Self {
+    pub(crate) fn new(
+        roles: IndexMap<String, AnyRole>,
+        models: Models,
+        world: World,
+        journal: Journal,
+    ) -> Self {
         let role_infos = roles.iter().map(|(name, role)| role_info(name, role)).collect();
-        Self(Arc::new(Shared { roles, role_infos, models, journal }))
+        Self(Arc::new(Shared { roles, role_infos, models, world: Arc::new(world), journal }))
     }
 
     /// Reads and checks a flow file.
-    pub fn load(&self, path: impl Into<PathBuf>) -> Result<Flow, Problems> {
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<Flow, Problems> {
         self.load_source(Source::on_disk(path), Choice::default())
     }
 
     /// Checks a flow held in memory. `path` names it, and is what its own paths are relative to.
-    pub fn load_str(&self, path: impl Into<PathBuf>, yaml: &str) -> Result<Flow, Problems> {
+    pub fn load_str(&self, path: impl AsRef<Path>, yaml: &str) -> Result<Flow, Problems> {
         self.load_source(Source::new(path, yaml), Choice::default())
     }
 
@@ -87,8 +93,18 @@ impl Runtime {
         &self.0.journal
     }
 
-    pub(crate) fn models(&self) -> &Models {
-        &self.0.models
+    pub(crate) fn world(&self) -> &Arc<World> {
+        &self.0.world
+    }
+
+    /// Finds all that a run of the flow will need, so that nothing is missed after the first call.
+    pub(crate) async fn prepare(
+        &self,
+        flow: &Flow,
+        budget: Budget,
+    ) -> Result<Arc<[Seated]>, Error> {
+        self.0.world.provides_for(flow.graph()).map_err(Error::Missing)?;
+        Ok(flow.0.open(&self.0.models, budget).await?)
     }
 }
 

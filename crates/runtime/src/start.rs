@@ -32,7 +32,7 @@ impl Start<'_> {
         let plan = &self.flow.0;
         let inputs = plan.graph.inputs().accept(self.inputs)?;
         let budget = self.budget.or(plan.graph.budget());
-        let seated = plan.open(self.runtime.models(), budget).await?;
+        let seated = self.runtime.prepare(self.flow, budget).await?;
 
         let id: Arc<str> = uuid::Uuid::new_v4().simple().to_string().into();
         let header =
@@ -45,7 +45,7 @@ impl Start<'_> {
         let writer = self.runtime.journal().create(header, plan.stored.clone()).await?;
         let mut driver = Driver::new(machine, writer);
         driver.tell(Input::Start { inputs, budget }, Some(plan.choice(&seated)));
-        Ok(driver.spawn(seated, self.interest).await?)
+        Ok(driver.spawn(self.runtime.world().clone(), seated, self.interest).await?)
     }
 }
 

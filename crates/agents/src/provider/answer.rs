@@ -2,7 +2,7 @@
 
 use super::completion::{Choice, Completion, Content, REPLY_LIMIT, too_large};
 use super::failure::Failure;
-use super::secrets::Secrets;
+use crate::net::Secrets;
 use crate::{Delta, Finish, Reply, Sink, Tokens};
 
 /// The answer of one attempt, so far.

@@ -6,9 +6,9 @@ use async_trait::async_trait;
 
 use super::chat::ChatModel;
 use super::endpoint::Address;
-use super::transport::Pool;
 use super::vendors::{VENDORS, Vendor};
 use super::{Env, Facts, Opened, Price, Provider, Settings, prices, variable};
+use crate::net::{Pool, is_loopback};
 use crate::{ModelError, ModelErrorKind};
 
 /// Providers by prefix. Clones share their connections.
@@ -103,6 +103,7 @@ impl HttpProvider {
     fn is_free(&self, settings: &Settings) -> bool {
         self.vendor.self_hosted
             && !settings.name.ends_with("cloud")
-            && Address::choose(self.vendor, settings, &self.env).is_ok_and(|it| it.is_loopback())
+            && Address::choose(self.vendor, settings, &self.env)
+                .is_ok_and(|it| is_loopback(&it.url))
     }
 }

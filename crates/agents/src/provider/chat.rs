@@ -15,12 +15,12 @@ use super::completion::Completion;
 use super::endpoint::{Address, Endpoint};
 use super::failure::{Cause, Failure};
 use super::pace::Pace;
-use super::patience::Patience;
 use super::payload::Payload;
 use super::quirks::{self, Quirks};
-use super::transport::{self, Blank, Pool};
+use super::transport::{self, Blank};
 use super::vendors::Vendor;
 use super::{Env, Settings, prices};
+use crate::net::{Patience, Pool};
 use crate::{Delta, Model, ModelError, Reply, Request, Sink};
 
 pub(super) struct ChatModel {
@@ -52,7 +52,7 @@ impl ChatModel {
         }
         let patience = Patience::from_env(env)?;
         let address = Address::choose(vendor, settings, env)?;
-        let http = pool.client(&address, patience.connect)?;
+        let http = pool.client(&address.url, patience.connect)?;
         let endpoint = Arc::new(Endpoint::new(&address, vendor, settings, env, &http)?);
 
         let mut quirks = vendor.quirks;
@@ -83,7 +83,7 @@ impl Model for ChatModel {
         loop {
             self.pace.turn().await;
             let quirks = Quirks::from_bits_retain(self.quirks.load(Ordering::Relaxed)) | guessed;
-            let stream = sink.is_some() && quirks.can_stream(request);
+            let stream = sink.is_some() && !request.unwatched && quirks.can_stream(request);
             let payload = Payload { model: &self.name, request, quirks, stream };
             let failure = match self.attempt(&payload, sink).await {
                 Ok(reply) => {

@@ -1,14 +1,12 @@
 //! Where a model's requests go, and which credentials go with them.
 
-use std::net::IpAddr;
-
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 
-use super::secrets::Secrets;
 use super::vendors::Vendor;
 use super::{Env, Settings, variable};
+use crate::net::Secrets;
 
 /// Parts of the names of query parameters that carry credentials.
 const SECRET_PARAMETERS: [&str; 6] = ["key", "token", "secret", "sig", "pass", "code"];
@@ -47,11 +45,6 @@ impl Address {
             None => settings.base_url.is_none(),
         };
         Ok(Self { url, setting, is_vendors })
-    }
-
-    pub(super) fn is_loopback(&self) -> bool {
-        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
     }
 
     fn secrets(&self) -> Secrets {

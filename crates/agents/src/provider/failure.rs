@@ -1,17 +1,16 @@
 //! Why an attempt failed, and whether another could succeed.
 
 use std::error::Error;
+use std::fmt;
 use std::time::Duration;
-use std::{fmt, iter};
 
 use async_openai::error::OpenAIError;
-use jiff::Timestamp;
-use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::completion::parse_loosely;
+use crate::net::{retry_after, root_cause};
 use crate::{Finish, ModelErrorKind};
 
 const QUOTA_WORDS: &[&str] = &[
@@ -88,9 +87,7 @@ impl Failure {
         };
         let header = |name: &str| headers.get(name)?.to_str().ok();
         failure.should_retry = header("x-should-retry").and_then(|it| it.parse().ok());
-        failure.retry_after = header("retry-after-ms")
-            .and_then(|millis| seconds(millis.parse::<f64>().ok()? / 1e3))
-            .or_else(|| retry_after(header("retry-after")?));
+        failure.retry_after = retry_after(headers);
         failure
     }
 
@@ -165,30 +162,12 @@ impl Failure {
     }
 }
 
-/// A number of seconds or an HTTP date.
-fn retry_after(text: &str) -> Option<Duration> {
-    if let Ok(count) = text.parse() {
-        return seconds(count);
-    }
-    let date = DateTimeParser::new().relaxed_weekday(true).parse_timestamp(text).ok()?;
-    Timestamp::now().duration_until(date).try_into().ok()
-}
-
-fn seconds(count: f64) -> Option<Duration> {
-    (count >= 0.0).then(|| Duration::from_secs_f64(count.min(f64::from(u32::MAX))))
-}
-
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        // The outer errors name the whole URL and little else.
-        let error = error.without_url();
-        let chain = iter::successors(Some(&error as &dyn Error), |&error| error.source());
-        let root = chain.last().unwrap_or(&error);
-        if error.is_connect() {
-            Self::new(Cause::Unreachable, format!("cannot connect: {root}"))
-        } else {
-            Self::broken(format!("the connection broke: {root}"))
-        }
+        Self::new(
+            if error.is_connect() { Cause::Unreachable } else { Cause::Broken },
+            root_cause(error),
+        )
     }
 }
 

@@ -8,11 +8,9 @@ mod endpoint;
 mod events;
 mod failure;
 mod pace;
-mod patience;
 mod payload;
 mod prices;
 mod quirks;
-mod secrets;
 mod transport;
 mod vendors;
 
@@ -142,6 +140,6 @@ impl Price {
 pub type Env = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 /// A variable's value without the space around it. An empty variable counts as unset.
-fn variable(env: &Env, name: &str) -> Option<String> {
+pub(crate) fn variable(env: &Env, name: &str) -> Option<String> {
     env(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

@@ -3,54 +3,20 @@
 //! It replaces that crate's own, which retries unseen, hides response headers, loses the status of
 //! unfamiliar errors and logs bodies that may echo a key. Only replies that decode are passed up.
 
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::sync::Arc;
 
 use async_openai::Client;
 use async_openai::config::Config;
 use async_openai::error::OpenAIError;
 use async_openai::middleware::HttpRequestFactory;
 use reqwest::header::HeaderMap;
-use reqwest::{Body, Response, redirect, retry};
+use reqwest::{Body, Response};
 use secrecy::SecretString;
 
 use super::completion::{Completion, REPLY_LIMIT, too_large};
-use super::endpoint::{Address, Endpoint};
+use super::endpoint::Endpoint;
 use super::events;
 use super::failure::Failure;
-
-/// The connections of a catalog, by whether they are encrypted and whether they stay on this host.
-#[derive(Default)]
-pub(super) struct Pool([[OnceLock<Result<reqwest::Client, String>>; 2]; 2]);
-
-impl Pool {
-    pub(super) fn client(
-        &self,
-        address: &Address,
-        connect_timeout: Duration,
-    ) -> Result<reqwest::Client, String> {
-        let (encrypted, loopback) = (address.url.scheme() == "https", address.is_loopback());
-        let build = || {
-            let mut builder = reqwest::Client::builder()
-                .user_agent(concat!("redraft/", env!("CARGO_PKG_VERSION")))
-                .connect_timeout(connect_timeout)
-                .redirect(redirect::Policy::none())
-                .retry(retry::never());
-            if !encrypted {
-                // Loading the system's roots takes longer than the rest of start-up.
-                builder = builder.tls_certs_only([]);
-            }
-            if loopback {
-                builder = builder.no_proxy();
-            }
-            builder.build().map_err(|error| {
-                let cause = std::error::Error::source(&error).unwrap_or(&error);
-                format!("HTTP cannot be set up: {cause}; check the system's CA certificates")
-            })
-        };
-        self.0[usize::from(encrypted)][usize::from(loopback)].get_or_init(build).clone()
-    }
-}
 
 /// A client for whole replies, or for streamed ones.
 pub(super) fn client(

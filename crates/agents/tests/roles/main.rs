@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
 
-use redraft_agents::{Agent, AnyRole, Casting, Meaning, Method, Request, Role, Scene};
+use redraft_agents::{Agent, AnyRole, Attempt, Casting, Meaning, Method, Request, Role, Scene};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,7 @@ fn agent<T: JsonSchema + Serialize + DeserializeOwned + 'static>(output: Option<
 }
 
 fn request(agent: &Agent) -> Request {
-    agent.request(&Scene::default(), None).unwrap()
+    agent.request(&Scene::default(), &Attempt::default()).unwrap()
 }
 
 /// Not for the model.

@@ -3,105 +3,160 @@
 //! A part that is wrong is reported and left out. What is left is then only checked, never returned.
 
 mod fields;
+mod group;
 mod models;
 mod names;
 mod role;
 mod routing;
+mod rules;
+mod sending;
 mod step;
+mod sub_flow;
 mod templates;
 
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 
 use crate::read::{Files, Place, read};
-use crate::spec::{BudgetSpec, FlowSpec};
-use crate::{Budget, Code, Flow, ModelEntry, Problems, RoleInfo, Source};
+use crate::spec::{BudgetSpec, FlowSpec, OrFile};
+use crate::template::Variables;
+use crate::{Budget, Code, Flow, ModelEntry, Problems, RoleInfo, Source, Step};
 use names::{Names, Site};
 
-/// The most steps in a flow.
+/// The most steps in a flow, with those of its sub-flows.
 const MOST_STEPS: usize = 2_000;
 
 struct Compiler<'a> {
     roles: &'a [RoleInfo],
     files: Files,
     problems: Problems,
-    names: Names,
-    models: IndexMap<String, ModelEntry>,
+    /// The text of each flow that is being compiled, outermost first.
+    open_files: Vec<Arc<str>>,
+    steps_seen: usize,
+    serial: usize,
     edges: usize,
+    /// Every variable that templates have read since this was last cleared.
+    read: Variables,
+    names: Names,
+    local: Local,
+}
+
+/// What is known of the innermost flow, besides its names.
+#[derive(Default)]
+struct Local {
+    models: IndexMap<String, Arc<ModelEntry>>,
+    /// The flow of each `flow` step, between its declaration and its compilation.
+    children: BTreeMap<String, Arc<Flow>>,
     /// Whether an edge was lost to a mistake, so that a step may only seem unreachable.
     edges_lost: bool,
 }
 
 pub(crate) fn compile(source: Source, roles: &[RoleInfo]) -> Result<Flow, Problems> {
+    let stem =
+        Path::new(&source.path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let (mut files, mut problems) = (Files(source), Problems::default());
     let Some((spec, document)) =
         files.main(&mut problems).and_then(|file| read::<FlowSpec>(file, &mut problems))
     else {
         return Err(problems);
     };
-    let compiler = Compiler {
+    let mut compiler = Compiler {
         roles,
         files,
         problems,
-        names: Names::default(),
-        models: IndexMap::new(),
+        open_files: vec![document.file.text.clone()],
+        steps_seen: 0,
+        serial: 0,
         edges: 0,
-        edges_lost: false,
+        read: Variables::default(),
+        names: Names::default(),
+        local: Local::default(),
     };
-    compiler.flow(spec, document.top())
+    match compiler.flow(spec, document.top(), &stem) {
+        Some(flow) if !compiler.problems.has_errors() => {
+            Ok(Flow { warnings: compiler.problems, source: compiler.files.0, ..flow })
+        }
+        _ => Err(compiler.problems),
+    }
 }
 
 impl Compiler<'_> {
-    fn flow(mut self, spec: FlowSpec, at: Place<'_>) -> Result<Flow, Problems> {
-        if !(1..=MOST_STEPS).contains(&spec.steps.len()) {
-            if !at.key("steps").is_damaged() {
-                let message = format!("the flow has {} steps", spec.steps.len());
+    fn flow(&mut self, mut spec: FlowSpec, at: Place<'_>, default_name: &str) -> Option<Flow> {
+        let was_within = self.steps_seen <= MOST_STEPS;
+        self.steps_seen += spec
+            .steps
+            .values()
+            .map(|step| 1 + step.parallel.as_ref().map_or(0, IndexMap::len))
+            .sum::<usize>();
+        if spec.steps.is_empty() || self.steps_seen > MOST_STEPS {
+            if was_within && !at.key("steps").is_damaged() {
+                let message = format!(
+                    "the flow has {} steps",
+                    if spec.steps.is_empty() { "no" } else { "too many" }
+                );
                 self.invalid(
                     at.key("steps"),
                     message,
-                    format!("a flow has from 1 to {MOST_STEPS} steps"),
+                    format!(
+                        "a flow has from 1 to {MOST_STEPS} steps, those of its sub-flows included"
+                    ),
                 );
             }
-            return Err(self.problems);
+            return None;
         }
         let inputs = self.fields(&spec.inputs, at.key("inputs"));
         self.declare_state(&spec.state, at.key("state"));
-        self.names.declare_inputs(&inputs);
+        self.declare_models(spec.models, at.key("models"));
+        self.names.declare_flow(&inputs, spec.steps.keys());
         // Any template may read any step, so all are declared before one is compiled.
-        for (name, step) in &spec.steps {
+        for (name, step) in &mut spec.steps {
             self.declare_step(name, step, at.key("steps").key(name));
         }
-        self.declare_models(spec.models, at.key("models"));
         let steps: Vec<_> = spec
             .steps
             .into_iter()
-            .map(|(name, step)| self.step(&name, step, at.key("steps").key(&name)))
+            .map(|(name, step)| self.step(&name, step, at.key("steps").key(&name), None))
             .collect();
-        let result =
-            spec.result.map(|result| self.value_template(result, at.key("result"), Site::Run));
-        let budget = self.budget(spec.budget.unwrap_or_default(), at.key("budget"));
-        crate::check::paths(&steps, !self.edges_lost, &mut self.problems);
-        if self.problems.has_errors() {
-            return Err(self.problems);
-        }
-
-        let source = self.files.0;
-        let stem = || source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Flow {
-            name: spec.name.unwrap_or_else(stem).into(),
+        crate::check::paths(&steps, !self.local.edges_lost, &mut self.problems);
+        Some(Flow {
+            name: spec.name.as_deref().unwrap_or(default_name).into(),
             description: spec.description,
             inputs,
             state: spec.state,
-            models: self.models,
-            budget,
+            budget: self.budget(spec.budget.unwrap_or_default(), at.key("budget")),
             budget_location: at.key("budget").key("usd").location(),
-            has_gate: steps.iter().any(crate::Step::is_gate),
+            has_gate: steps.iter().any(Step::judges),
             steps,
-            result,
-            warnings: self.problems,
-            source,
+            alerter: spec.alerter.and_then(|alerter| self.alerter(alerter, at.key("alerter"))),
+            result: spec
+                .result
+                .map(|result| self.value_template(result, at.key("result"), Site::Run)),
+            warnings: Problems::default(),
+            source: Source::default(),
         })
+    }
+
+    /// Compiles a value that is written in place, or in the file that is named in its place.
+    fn or_file<T: DeserializeOwned + JsonSchema, U>(
+        &mut self,
+        value: OrFile<T>,
+        at: Place<'_>,
+        compile: impl FnOnce(&mut Self, T, Place<'_>) -> U,
+    ) -> Option<U> {
+        match value {
+            OrFile::Inline(value) => Some(compile(self, value, at)),
+            OrFile::Path(path) => {
+                let file = self.files.beside(at.location(), &path, &mut self.problems)?;
+                let (value, document) = read(file, &mut self.problems)?;
+                Some(compile(self, value, document.top()))
+            }
+        }
     }
 
     fn declare_state(&mut self, state: &serde_json::Map<String, serde_json::Value>, at: Place<'_>) {

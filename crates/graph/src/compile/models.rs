@@ -1,5 +1,7 @@
 //! Checks `models`, and each step's `model`.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 
 use super::{Compiler, Site};
@@ -13,22 +15,26 @@ impl Compiler<'_> {
     pub(super) fn declare_models(&mut self, specs: IndexMap<String, ModelSpec>, at: Place<'_>) {
         for (name, spec) in specs {
             let entry = self.model_entry(spec, at.key(&name));
-            self.models.insert(name, entry);
+            self.local.models.insert(name, Arc::new(entry));
         }
     }
 
     /// A step's `model` is a name from `models`, or `provider/name` itself.
     pub(super) fn step_model(&mut self, name: Option<String>, at: Place<'_>) -> String {
         let name = name.unwrap_or_else(|| ALWAYS_THERE[0].to_owned());
-        if self.models.contains_key(&name) || ALWAYS_THERE.contains(&name.as_str()) {
+        if self.local.models.contains_key(&name) || ALWAYS_THERE.contains(&name.as_str()) {
             return name;
         }
         if name.contains('/') {
             let entry = self.model_entry(ModelSpec::Name(name.clone()), at);
-            self.models.insert(name.clone(), entry);
+            self.local.models.insert(name.clone(), Arc::new(entry));
         } else {
-            let declared =
-                self.models.keys().map(String::as_str).filter(|name| !ALWAYS_THERE.contains(name));
+            let declared = self
+                .local
+                .models
+                .keys()
+                .map(String::as_str)
+                .filter(|name| !ALWAYS_THERE.contains(name));
             let known = did_you_mean(&name, ALWAYS_THERE.into_iter().chain(declared));
             let hint = format!("{known} (or write `provider/name`, such as `openai/gpt-4o`)");
             self.problems.report(

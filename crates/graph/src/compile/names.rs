@@ -1,10 +1,10 @@
 //! Which variables exist where. Each is described by a JSON Schema, so one walk checks any path.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use crate::template::uses::Read;
-use crate::{Code, Fields, Meaning, Variable, did_you_mean};
+use crate::{Code, Fields, Meaning, StepId, Variable, did_you_mean};
 
 /// Where a template stands, which decides what it may read.
 #[derive(Clone, Copy)]
@@ -13,6 +13,10 @@ pub(super) enum Site<'a> {
     Setup,
     /// Anywhere in a run.
     Run,
+    /// In `http` or `email`: the run, and `env`.
+    Sending,
+    /// In `with` under `for_each`: the run, and `item`.
+    Item,
     /// After this step's work, so with its `output`.
     After(&'a str),
 }
@@ -20,8 +24,10 @@ pub(super) enum Site<'a> {
 pub(super) struct Names {
     /// The schema of each variable that a whole run can read.
     roots: Value,
-    /// Each step's meaning, in the order of the file.
-    pub steps: IndexMap<String, Meaning>,
+    /// The steps that an edge can lead to, in the order of the file.
+    pub targets: IndexSet<String>,
+    /// Of each step and each member of a group.
+    meanings: IndexMap<String, Meaning>,
     /// Whether any step has declared what it writes to the draft.
     drafted: bool,
 }
@@ -49,7 +55,7 @@ impl Default for Names {
             "gates": nothing_yet, "draft": text, "feedback": text, "instructions": text, "verdict": actions(),
             "run": object(&json!({ "id": text, "started": text, "reason": reasons, "error": text })),
         });
-        Self { roots, steps: IndexMap::new(), drafted: false }
+        Self { roots, targets: IndexSet::new(), meanings: IndexMap::new(), drafted: false }
     }
 }
 
@@ -65,7 +71,24 @@ pub(super) fn verdict_schema() -> Value {
 }
 
 impl Names {
-    pub(super) fn declare_inputs(&mut self, inputs: &Fields) {
+    pub(super) fn step_id(&self, name: &str) -> Option<StepId> {
+        self.targets.get_index_of(name).map(StepId)
+    }
+
+    pub(super) fn meaning(&self, name: &str) -> Meaning {
+        self.meanings.get(name).copied().unwrap_or(Meaning::Data)
+    }
+
+    pub(super) fn draft(&self) -> &Value {
+        &self.roots["draft"]
+    }
+
+    pub(super) fn declare_flow<'a>(
+        &mut self,
+        inputs: &Fields,
+        steps: impl Iterator<Item = &'a String>,
+    ) {
+        self.targets = steps.cloned().collect();
         self.roots["inputs"] = inputs.schema();
     }
 
@@ -73,15 +96,16 @@ impl Names {
         self.roots["state"] = object(&keys.map(|key| (key, json!({}))).collect());
     }
 
-    pub(super) fn declare_step(&mut self, name: &str, meaning: Meaning, output: Value) {
+    /// Returns whether the name was free.
+    pub(super) fn declare_step(&mut self, name: &str, meaning: Meaning, output: Value) -> bool {
         match meaning {
             Meaning::Draft => self.declare_draft(&output),
             Meaning::Verdict => self.roots["gates"]["properties"][name] = verdict_schema(),
             Meaning::Choice | Meaning::Data => {}
         }
-        self.steps.insert(name.to_owned(), meaning);
         self.roots["steps"]["properties"][name] = output;
         self.roots["visits"]["properties"][name] = json!({ "type": "integer" });
+        self.meanings.insert(name.to_owned(), meaning).is_none()
     }
 
     /// The draft has every field that any step gives it.
@@ -111,9 +135,11 @@ impl Names {
         static ANY: Value = Value::Null;
         let (root, key) = (read.path[0].as_str(), read.path.get(1));
         let mut schema = match (site, root) {
-            (Site::Setup, "env") if key.is_some() => &ANY,
+            (Site::Setup | Site::Sending, "env") if key.is_some() => &ANY,
+            (Site::Item, "item") => &ANY,
+            (Site::Setup, _) => return Err(self.unknown_root(root, site)),
             (Site::After(step), "output") => &self.members("steps")[step],
-            (Site::Run | Site::After(_), _) if let Some(schema) = self.roots.get(root) => schema,
+            _ if let Some(schema) = self.roots.get(root) => schema,
             _ => return Err(self.unknown_root(root, site)),
         };
         let keys: Vec<&String> = match (key, schema["properties"].as_object()) {
@@ -136,8 +162,9 @@ impl Names {
             .find(|owner| self.members(owner).get(root).is_some());
         let hint = match (site, root, owner) {
             (Site::Setup, ..) => "only `env.NAME` can be read here".to_owned(),
-            (_, "env", _) => "`env` is read only under `models`, so that no secret reaches a prompt; pass an input".to_owned(),
+            (_, "env", _) => "`env.NAME` is read only in `models`, `http` and `email`, so that no secret reaches a prompt; pass an input".to_owned(),
             (_, "output", _) => "`output` exists only after a step's work, in its `set` and `next`; try `steps.NAME`".to_owned(),
+            (_, "item", None) => "`item` exists only in `with`, beside `for_each`".to_owned(),
             (_, _, Some(owner)) => format!("did you mean `{owner}.{root}`?"),
             _ => did_you_mean(root, self.roots.as_object().into_iter().flat_map(|roots| roots.keys())),
         };

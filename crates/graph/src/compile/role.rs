@@ -1,22 +1,21 @@
 //! Checks a step that has a `role`.
 
-use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::{Compiler, Site};
-use crate::read::{Place, read};
-use crate::spec::{OrFile, StepSpec};
+use crate::read::Place;
+use crate::spec::{Revise, StepSpec};
 use crate::{Code, Context, Meaning, RoleInfo, RoleStep, ValueTemplate, did_you_mean};
 
 /// The keys that need a role. All but the last need one that calls a model.
-pub(super) const KEYS: [&str; 10] = [
+pub(super) const KEYS: [&str; 11] = [
     "model",
     "system",
     "prompt",
     "output",
     "context",
     "rules",
+    "revise",
     "max_tokens",
     "temperature",
     "reasoning_effort",
@@ -29,12 +28,8 @@ impl<'a> Compiler<'a> {
     }
 
     /// The meaning and schema of the step's output.
-    pub(super) fn role_output(
-        &mut self,
-        role: &str,
-        spec: &StepSpec,
-        at: Place<'_>,
-    ) -> (Meaning, Value) {
+    pub(super) fn role_output(&mut self, spec: &StepSpec, at: Place<'_>) -> (Meaning, Value) {
+        let role = spec.role.as_deref().unwrap_or_default();
         let Some(role) = self.role(role) else {
             let hint = did_you_mean(role, self.roles.iter().map(|role| &role.name));
             self.problems.report(
@@ -108,9 +103,15 @@ impl<'a> Compiler<'a> {
                 "add a `prompt`",
             );
         }
+        if spec.revise.is_some() && role.meaning != Meaning::Draft {
+            self.misplaced(at, "revise", &this_role, "put it on a writer");
+        }
+        let model = role.calls_model.then(|| self.step_model(spec.model.take(), at.key("model")));
         Some(RoleStep {
             role: role.name.as_str().into(),
-            model: role.calls_model.then(|| self.step_model(spec.model.take(), at.key("model"))),
+            model_entry: model.as_ref().and_then(|model| self.local.models.get(model)).cloned(),
+            model,
+            revises_by_edits: matches!(spec.revise, Some(Revise::Edits)),
             system,
             prompt,
             output: self.names.members("steps")[name].clone(),
@@ -118,27 +119,13 @@ impl<'a> Compiler<'a> {
             rules: spec
                 .rules
                 .take()
-                .and_then(|rules| self.or_file(rules, at.key("rules")))
+                .and_then(|rules| self.or_file(rules, at.key("rules"), |_, rules, _| rules))
                 .unwrap_or_default(),
             max_tokens: spec.max_tokens,
             temperature: spec.temperature,
             reasoning_effort: spec.reasoning_effort.take(),
             with: self.settings(role, spec.with.take(), at),
         })
-    }
-
-    fn or_file<T: DeserializeOwned + JsonSchema>(
-        &mut self,
-        value: OrFile<T>,
-        at: Place<'_>,
-    ) -> Option<T> {
-        match value {
-            OrFile::Inline(value) => Some(value),
-            OrFile::Path(path) => {
-                let file = self.files.beside(at.location(), &path, &mut self.problems)?;
-                Some(read(file, &mut self.problems)?.0)
-            }
-        }
     }
 
     fn settings(
@@ -164,7 +151,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// Checks the keys of a `with` against the schema of what its `owner` takes.
-    fn check_arguments(
+    pub(super) fn check_arguments(
         &mut self,
         with: &Map<String, Value>,
         schema: &Value,

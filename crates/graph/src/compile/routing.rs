@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::{Compiler, Site};
 use crate::read::Place;
 use crate::spec::{EdgeSpec, FullEdge, MOST_TURNS, MaxSpec, NextSpec};
-use crate::{Code, Edge, EdgeId, Limit, Max, Meaning, Routing, StepId, Target, did_you_mean};
+use crate::{Code, Edge, EdgeId, Limit, Max, Meaning, Routing, Target, did_you_mean};
 
 const ACTIONS: [&str; 3] = ["proceed", "retry", "alert"];
 
@@ -19,11 +19,12 @@ impl Compiler<'_> {
         routes: Option<IndexMap<String, EdgeSpec>>,
         at: Place<'_>,
     ) -> Routing {
-        self.edges_lost |= at.key(if routes.is_some() { "routes" } else { "next" }).is_damaged();
+        self.local.edges_lost |=
+            at.key(if routes.is_some() { "routes" } else { "next" }).is_damaged();
         match (next, routes) {
             (next, Some(routes)) => {
                 if next.is_some() {
-                    self.edges_lost = true;
+                    self.local.edges_lost = true;
                     self.misplaced(at, "next", "a step that has `routes`", "keep one of the two");
                 }
                 self.check_route_names(meaning, &routes, at);
@@ -160,7 +161,7 @@ impl Compiler<'_> {
             None => None,
         };
         if max.is_none() && spec.exhausted.is_some() {
-            self.edges_lost = true;
+            self.local.edges_lost = true;
             self.misplaced(at, "exhausted", "an edge without `max`", "add a `max`");
         }
         let limit = max.map(|max| Limit {
@@ -177,10 +178,10 @@ impl Compiler<'_> {
         if name == "end" {
             return Some(Target::End);
         }
-        let index = self.names.steps.get_index_of(name);
-        if index.is_none() && !self.problems.is_full() {
+        let step = self.names.step_id(name);
+        if step.is_none() && !self.problems.is_full() {
             let hint =
-                did_you_mean(name, self.names.steps.keys().map(String::as_str).chain(["end"]));
+                did_you_mean(name, self.names.targets.iter().map(String::as_str).chain(["end"]));
             self.problems.report(
                 Code::UnknownStep,
                 at.location(),
@@ -188,7 +189,7 @@ impl Compiler<'_> {
                 hint,
             );
         }
-        index.map(|index| Target::Step(StepId(index)))
+        step.map(Target::Step)
     }
 
     fn max(&mut self, spec: MaxSpec, at: Place<'_>) -> Max {

@@ -172,6 +172,8 @@ impl Compiler<'_> {
                 );
             }
         }
+        self.read.all.extend(variables.all.iter().cloned());
+        self.read.required_env.extend(variables.required_env.iter().cloned());
         variables
     }
 }

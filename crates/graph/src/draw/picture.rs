@@ -2,7 +2,7 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::{Edge, Flow, Kind, Max, Meaning, Routing, Step, Target};
+use crate::{Edge, Flow, Kind, Max, Meaning, Message, Routing, Step, Target};
 
 /// A condition is wrapped at this many columns, and cut short after this many lines.
 const CONDITION_COLUMNS: usize = 28;
@@ -81,6 +81,48 @@ impl Node {
         let (shape, mut details) = match &step.kind {
             Kind::Condition => (Shape::Condition, vec!["condition".to_owned()]),
             Kind::Human(_) => (Shape::Gate, vec!["human".to_owned()]),
+            Kind::Check(check) => {
+                let rules = Some(check.rule_ids().count())
+                    .filter(|&count| count > 0)
+                    .map(|count| format!("{count} rule{}", if count == 1 { "" } else { "s" }));
+                let others = [(check.has_schema(), "schema"), (check.command.is_some(), "command")];
+                let parts: Vec<String> = others
+                    .iter()
+                    .filter(|(has, _)| *has)
+                    .map(|(_, part)| (*part).to_owned())
+                    .chain(rules)
+                    .collect();
+                (
+                    Shape::Gate,
+                    vec![format!(
+                        "check: {}",
+                        if parts.is_empty() { "score".to_owned() } else { parts.join(", ") }
+                    )],
+                )
+            }
+            Kind::Send(sending) => match &sending.message {
+                Message::Http(http) => (Shape::Work, vec![format!("http: {}", http.method)]),
+                Message::Email(_) => (Shape::Work, vec!["email".to_owned()]),
+            },
+            Kind::Sleep(pause) => (
+                Shape::Work,
+                vec![pause.literal().map_or("sleep".to_owned(), |pause| format!("sleep: {pause}"))],
+            ),
+            Kind::Parallel(members) => {
+                let lines = members
+                    .iter()
+                    .map(Self::of)
+                    .map(|member| format!("{} ({})", member.name, member.details.join(", ")));
+                (Shape::Work, ["parallel".to_owned()].into_iter().chain(lines).collect())
+            }
+            Kind::Flow(sub) => {
+                let each =
+                    sub.for_each.iter().map(|(_, most)| format!("for each item, max {most}"));
+                (
+                    Shape::Work,
+                    [format!("flow: {}", sub.flow.name())].into_iter().chain(each).collect(),
+                )
+            }
             Kind::Role(role) => {
                 let model = role.model.iter().filter(|model| *model != "default");
                 let mut details = vec![format!("role: {}", role.role)];

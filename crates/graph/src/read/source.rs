@@ -13,24 +13,28 @@ use crate::{Code, Location, Problems};
 const MOST_BYTES: u64 = 2 << 20;
 
 /// Everything that a flow was made from: enough to load it again without the disk.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
     /// The flow file.
-    pub path: PathBuf,
+    pub path: String,
+    /// The working folder that a relative path starts from.
+    pub base: String,
     /// The text of the flow file and of each file that it reads, by path.
     pub files: BTreeMap<String, Arc<str>>,
 }
 
 impl Source {
     /// A flow file that is yet to be read.
-    pub fn on_disk(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), files: BTreeMap::new() }
+    pub fn on_disk(path: impl AsRef<Path>) -> Self {
+        let base = std::env::current_dir().unwrap_or_default().display().to_string();
+        Self { path: path.as_ref().display().to_string(), base, files: BTreeMap::new() }
     }
 
     /// A flow held in memory. `path` names it, and is what its own paths are relative to.
-    pub fn new(path: impl Into<PathBuf>, text: &str) -> Self {
-        let path = path.into();
-        Self { files: BTreeMap::from([(path.display().to_string(), text.into())]), path }
+    pub fn new(path: impl AsRef<Path>, text: &str) -> Self {
+        let mut source = Self::on_disk(path);
+        source.files.insert(source.path.clone(), text.into());
+        source
     }
 }
 
@@ -40,10 +44,14 @@ pub(crate) struct Files(pub Source);
 impl Files {
     /// The flow file itself.
     pub(crate) fn main(&mut self, problems: &mut Problems) -> Option<Location> {
-        let path = self.0.path.clone();
+        let path = PathBuf::from(&self.0.path);
         let nowhere =
             Location { file: path.display().to_string().into(), text: "".into(), span: 0..0 };
         self.read(&path, nowhere, "`redraft new NAME` writes a flow to start from", problems)
+    }
+
+    pub(crate) fn folder_of(&self, place: &Location) -> PathBuf {
+        Path::new(&self.0.base).join(place.file()).with_file_name("")
     }
 
     /// The file that `mention` names as `path`.

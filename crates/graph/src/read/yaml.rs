@@ -114,6 +114,10 @@ impl<'a> Place<'a> {
         self.file.at(self.node.key_span.clone())
     }
 
+    pub(crate) fn is_at(self, other: Place<'_>) -> bool {
+        std::ptr::eq(self.node, other.node)
+    }
+
     pub(crate) fn is_damaged(self) -> bool {
         self.node.damaged
     }

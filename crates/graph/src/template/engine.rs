@@ -37,7 +37,7 @@ fn format(out: &mut Output<'_>, _: &mut State<'_, '_>, value: &Value) -> Result<
     Ok(out.write_str(&as_text(value))?)
 }
 
-fn as_text(value: &Value) -> std::sync::Arc<str> {
+pub(super) fn as_text(value: &Value) -> std::sync::Arc<str> {
     match value.kind() {
         ValueKind::None | ValueKind::Undefined => "".into(),
         _ => value

@@ -1,6 +1,7 @@
 //! Jinja templates and conditions, compiled once when the flow loads.
 
 mod engine;
+pub(crate) mod url;
 pub(crate) mod uses;
 mod variable;
 
@@ -10,6 +11,7 @@ use minijinja::Environment;
 use serde_json::Value;
 
 pub(crate) use engine::ENGINE;
+pub use url::UrlTemplate;
 pub(crate) use variable::Variables;
 pub use variable::{Scope, Variable};
 
@@ -20,6 +22,12 @@ pub(crate) const MAIN: &str = "<template>";
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct TemplateError(String);
+
+impl TemplateError {
+    pub(crate) fn new(message: String) -> Self {
+        Self(message)
+    }
+}
 
 impl From<minijinja::Error> for TemplateError {
     fn from(error: minijinja::Error) -> Self {
@@ -49,6 +57,16 @@ impl Template {
                 Ok(environment.get_template(MAIN)?.render(variables.read(scope))?.into())
             }
         }
+    }
+
+    /// Its text, if it has no Jinja in it.
+    pub fn literal(&self) -> Option<&str> {
+        if let Body::Literal(text) = &self.0 { Some(text) } else { None }
+    }
+
+    /// Whether it reads anything of a run, rather than only `env`.
+    pub fn reads_the_run(&self) -> bool {
+        matches!(&self.0, Body::Jinja(_, variables) if variables.env().count() < variables.all.len())
     }
 
     /// The environment variables that it reads, but for those given a `default`.

@@ -20,6 +20,8 @@ pub enum Variable {
     Gate(String),
     /// `env.NAME`
     Env(String),
+    /// `item`
+    Item,
     /// `output`
     Output,
     /// `draft`
@@ -57,6 +59,7 @@ impl Variable {
             "visits" => Self::Visits(key),
             "gates" => Self::Gate(key),
             "env" => Self::Env(key),
+            "item" => Self::Item,
             "output" => Self::Output,
             "draft" => Self::Draft,
             "feedback" => Self::Feedback,
@@ -75,6 +78,7 @@ impl Variable {
             Self::Visits(key) => ("visits", Some(key)),
             Self::Gate(key) => ("gates", Some(key)),
             Self::Env(key) => ("env", Some(key)),
+            Self::Item => ("item", None),
             Self::Output => ("output", None),
             Self::Draft => ("draft", None),
             Self::Feedback => ("feedback", None),
@@ -95,18 +99,28 @@ pub(crate) struct Variables {
 }
 
 impl Variables {
+    pub(crate) fn env(&self) -> impl Iterator<Item = &str> {
+        self.all.iter().filter_map(|variable| {
+            if let Variable::Env(name) = variable { Some(name.as_str()) } else { None }
+        })
+    }
+
     pub(crate) fn read(&self, scope: &dyn Scope) -> minijinja::Value {
-        let mut roots: BTreeMap<&str, Value> = BTreeMap::new();
+        let (mut plain, mut keyed) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for variable in &self.all {
-            let (root, key) = variable.spelling();
-            let root = roots.entry(root).or_default();
-            match (key, scope.value(variable)) {
-                // Left undefined, so that `default` fills it in.
-                (Some(_), Value::Null) if matches!(variable, Variable::Env(_)) => {}
-                (Some(key), value) => root[key] = value,
-                (None, value) => *root = value,
+            let value = match (variable, scope.value(variable)) {
+                (Variable::Env(_), Value::String(text)) => minijinja::Value::from_safe_string(text),
+                // So that `default` fills it in.
+                (Variable::Env(_), _) => minijinja::Value::UNDEFINED,
+                (_, value) => Serde(value).into(),
+            };
+            match variable.spelling() {
+                (root, Some(key)) => keyed.entry(root).or_default().push((key, value)),
+                (root, None) => plain.push((root, value)),
             }
         }
-        Serde(roots).into()
+        let keyed =
+            keyed.into_iter().map(|(root, values)| (root, minijinja::Value::from_pairs(values)));
+        minijinja::Value::from_pairs(keyed.chain(plain))
     }
 }

@@ -2,7 +2,7 @@ use std::fmt::Write;
 
 use crate::load;
 
-fn model_steps(yaml: &str) -> u128 {
+fn model_steps(yaml: &str) -> u64 {
     load(yaml).unwrap().worst_case(|step| step.role().is_some().into())
 }
 

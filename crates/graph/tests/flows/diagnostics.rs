@@ -152,7 +152,7 @@ steps:
 "), @r#"
     8:10 unknown-variable: unknown variable `topic` / did you mean `inputs.topic`?
     8:22 unknown-variable: unknown variable `output` / `output` exists only after a step's work, in its `set` and `next`; try `steps.NAME`
-    8:40 unknown-variable: unknown variable `env` / `env` is read only under `models`, so that no secret reaches a prompt; pass an input
+    8:40 unknown-variable: unknown variable `env` / `env.NAME` is read only in `models`, `http` and `email`, so that no secret reaches a prompt; pass an input
     8:54 unknown-variable: unknown variable `visits.plann` / did you mean `plan`?
     8:73 unknown-variable: unknown variable `gates.plan` / there are none here
     10:12 unknown-variable: unknown state key `note` / did you mean `notes`? (or declare it under `state`)
@@ -175,8 +175,8 @@ fn keys_must_fit_the_kind_of_step() {
   b: { role: writer, min_score: 80, rules: { A: x }, with: { x: 1 }, timeout: 30, model: fats, next: c }
   c: { role: word_limit, model: fast, with: { limt: 5 }, next: end }
 "), @"
-    2:8 unknown-key: `prompt` has no meaning on a step without a role / add one, such as `role: agent`
-    3:22 unknown-key: `min_score` has no meaning on a step that is not a gate / put it on the reviewer
+    2:8 unknown-key: `prompt` has no meaning on a step without a role / it needs a role, such as `role: agent`
+    3:22 unknown-key: `min_score` has no meaning on a step that is not a gate / put it on the reviewer or the check
     3:37 unknown-key: `rules` has no meaning on the role `writer` / put the rules on a reviewer
     3:54 unknown-key: `with` has no meaning on the role `writer` / it takes no settings
     3:79 invalid-value: `30` is not a duration / write a number and a unit: `500ms`, `30s`, `10m`
@@ -197,7 +197,7 @@ steps: { only: { next: end } }
 "), @r#"
     2:23 unknown-key: unknown key `defualt` / did you mean `default`?
     3:32 invalid-value: the default does not fit its field: 20 is greater than the maximum of 10 / change one or the other
-    4:14 invalid-value: "text" is not valid here in a JSON Schema / a field is a type word, or a JSON Schema such as `{ type: integer, default: 2 }`
+    4:14 invalid-value: "text" is not valid here in a JSON Schema / a schema is written as `{ type: integer, default: 2, maximum: 10 }`
     "#);
 }
 
@@ -237,7 +237,7 @@ fn text_that_is_not_a_flow_says_why() {
     assert_snapshot!(texts.map(problems).join("\n"), @r#"
     1:1 invalid-value: the file cannot be empty / write a map
     1:1 invalid-value: the file cannot be a list / write a map
-    1:1 invalid-value: the flow has 0 steps / a flow has from 1 to 2000 steps
+    1:1 invalid-value: the flow has no steps / a flow has from 1 to 2000 steps, those of its sub-flows included
     1:1 unknown-key: unknown key `step` / did you mean `steps`?
     2:2 syntax: tabs disallowed within this context (block indentation) / indent with spaces, not tabs
     3:14 syntax: expected string scalar / put quotes around a template: `key: "{{ name }}"`
@@ -250,4 +250,74 @@ fn text_that_is_not_a_flow_says_why() {
 #[test]
 fn columns_count_characters() {
     assert_snapshot!(problems("steps:\n  größe: { description: 日本語, next: nirgendwo }"), @"2:36 unknown-step: unknown step `nirgendwo` / choose from `größe`, `end`");
+}
+
+#[test]
+fn a_step_does_one_thing_and_a_group_holds_only_what_can_run_at_once() {
+    assert_snapshot!(problems(
+"steps:
+  a: { role: writer, sleep: 1s, for_each: x, next: b }
+  b:
+    parallel:
+      a: { role: writer, next: end }
+      c: { role: reviewer }
+      d: { human: Fine? }
+    next: c
+"), @"
+    2:22 unknown-key: `sleep` has no meaning on a step with `role` / a step does one thing; make this a step of its own
+    2:33 unknown-key: `for_each` has no meaning on a step with `role` / it belongs beside `flow`
+    5:7 invalid-value: another step is named `a` too / members of a group are named in templates as steps are; rename one
+    5:26 unknown-key: `next` has no meaning on a step that has no routing / a group routes for its members, and the alerter ends the run
+    6:7 invalid-value: `c` would judge the draft while `a` replaces it / run one after the other
+    7:7 invalid-value: a person, a supervisor or a group cannot be in a group / make it a step of its own, or put it in a `flow`
+    7:7 invalid-value: `d` would judge the draft while `a` replaces it / run one after the other
+    8:11 unknown-step: unknown step `c` / choose from `a`, `b`, `end`
+    ");
+}
+
+#[test]
+fn checks_and_effects_are_checked_before_they_run() {
+    assert_snapshot!(problems(
+"alerter: { role: agent }
+steps:
+  a: { check: { command: [grep, '{{ draft }}'], schema: { maxLenght: 3 }, rules: { R: { assert: drat } } }, next: b }
+  b: { http: { url: example.com, method: SEND, headers: { '{{ draft }}': x } }, next: c }
+  c: { email: { smtp: 'smtp://host', from: a@b.example, subject: '{{ item }}', body: x }, next: d }
+  d: { sleep: soon, next: end }
+"), @"
+    1:1 invalid-value: the alerter sends nothing / give it `http` or `email`
+    3:33 invalid-value: an argument is not a template / no value of a run reaches a command line; the command reads the draft on standard input
+    3:59 unknown-key: unknown key `maxLenght` / did you mean `maxLength`?
+    3:97 unknown-variable: unknown variable `drat` / did you mean `draft`?
+    4:21 invalid-value: this is not an address / begin with `https://`, `http://` or `{{ env.NAME }}`
+    4:42 invalid-value: unknown method `SEND` / did you mean `HEAD`?
+    4:74 invalid-value: `{{ draft }}` is not a header's name / a name is literal: letters, digits and `-`
+    5:8 missing-key: `email` has no `to` / add `to`
+    6:15 invalid-value: `soon` is not a duration / write a number and a unit: `500ms`, `30s`, `10m`
+    ");
+    assert_snapshot!(problems("steps: { a: { check: {}, next: end } }"), @"1:15 invalid-value: this check would pass anything / give it `rules`, a `schema` or a `command`");
+}
+
+#[test]
+fn a_sub_flow_is_checked_with_its_parent() {
+    assert_snapshot!(problems(
+"inputs: { topic: string }
+steps:
+  a:
+    flow:
+      budget: { calls: 1 }
+      inputs: { text: string }
+      steps: { inner: { role: agent, prompt: '{{ inputs.topic }}', next: a } }
+    with: { txt: '{{ item }}' }
+    next: b
+  b: { flow: essay.yaml, for_each: '[1]', next: end }
+"), @"
+    5:7 unused-key: `budget` is not used when this flow runs as the step `a` / the outermost flow's `budget` covers the whole run
+    7:50 unknown-variable: unknown variable `inputs.topic` / choose from `text`
+    7:74 unknown-step: unknown step `a` / choose from `inner`, `end`
+    8:13 unknown-key: the flow `a` takes no `txt` / did you mean `text`?
+    8:22 unknown-variable: unknown variable `item` / `item` exists only in `with`, beside `for_each`
+    10:14 invalid-value: `essay.yaml` would run within itself / a flow cannot be recursive; use a bounded loop
+    10:26 missing-key: `for_each` has no bound / add `max_items`, so that the flow's worst case is known
+    ");
 }

@@ -34,11 +34,13 @@ pub(crate) struct Receipt {
 }
 
 impl Call {
-    pub(super) async fn perform(self, stage: &Stage) -> Performed {
+    pub(super) async fn perform(mut self, stage: &Stage) -> Performed {
+        self.request.unwatched = !stage.watcher.wants_text();
+        self.is_prose &= !self.request.unwatched;
         let Some(seated) = stage.models.get(self.seat) else {
             return Performed::failed("it has no model");
         };
-        let reply = if stage.watcher.wants_text() {
+        let reply = if stage.watcher.is_listening() {
             let narrator =
                 Narrator { call: &self, watcher: &stage.watcher, prose: Mutex::default() };
             let reply =

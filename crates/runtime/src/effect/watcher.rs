@@ -28,12 +28,16 @@ impl Watcher {
         Self { events, interest, restarts: Mutex::default() }
     }
 
+    pub(super) fn is_listening(&self) -> bool {
+        self.interest != Interest::Nothing
+    }
+
     pub(super) fn wants_text(&self) -> bool {
         self.interest == Interest::Text && !self.events.is_closed()
     }
 
     pub(crate) fn send(&self, event: impl FnOnce() -> Event) {
-        if self.interest != Interest::Nothing {
+        if self.is_listening() {
             // A reader who has left is no concern of the run's.
             let _ = self.events.send(event());
         }

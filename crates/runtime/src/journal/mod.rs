@@ -19,6 +19,7 @@ use database::Database;
 pub use history::{Exchange, History, Visit};
 pub use query::Filter;
 pub(crate) use record::{Header, Record};
+pub(crate) use texts::for_each_string;
 use tokio::sync::OnceCell;
 pub(crate) use writer::{RunWriter, Stored, StoredFlow};
 

@@ -77,12 +77,12 @@ impl Table {
     }
 }
 
-fn for_each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
+pub(crate) fn for_each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
     match value {
         Value::String(text) => visit(text),
         Value::Array(items) => items.iter_mut().for_each(|item| for_each_string(item, visit)),
         Value::Object(fields) => {
-            fields.values_mut().for_each(|field| for_each_string(field, visit))
+            fields.values_mut().for_each(|field| for_each_string(field, visit));
         }
         _ => {}
     }

@@ -105,6 +105,33 @@ impl Board {
         self.stalled &= !self.has_passed();
     }
 
+    /// Takes over from sub-flows: their draft, with their gates' word on their parts of it.
+    pub(super) fn adopt<'a>(
+        &mut self,
+        draft: Option<Content>,
+        children: impl Iterator<Item = &'a Self>,
+    ) {
+        if let Some(draft) = draft {
+            self.write(draft, true);
+        }
+        for child in children {
+            self.gates.extend(child.gates.iter().cloned());
+            self.latest.extend(child.latest.clone());
+            let (theirs, ours) = (&child.drafts[child.current], &mut self.drafts[self.current]);
+            if theirs.content.is_some() {
+                ours.waived.retain(|gate| !theirs.marks.contains_key(gate));
+                ours.waived.extend(theirs.waived.iter().cloned());
+                ours.marks.extend(theirs.marks.clone());
+            }
+        }
+        self.stalled &= !self.has_passed();
+    }
+
+    pub(super) fn forget_gates(&mut self, prefix: &str) {
+        self.gates.retain(|gate| !gate.starts_with(prefix));
+        self.latest.retain(|gate, _| !gate.starts_with(prefix));
+    }
+
     /// The gate's rejection of these very bytes, if it has given one.
     pub(super) fn rejection_by(&self, gate: &str) -> Option<&Mark> {
         self.draft()?;
@@ -132,7 +159,9 @@ impl Board {
     }
 
     fn passes_all(&self, draft: &Draft) -> bool {
-        draft.content.is_some() && !self.gates.is_empty() && draft.passes() == self.gates.len()
+        let is_satisfied =
+            |gate: &Arc<str>| draft.waived.contains(gate) || draft.was_passed_by(gate);
+        draft.content.is_some() && !self.gates.is_empty() && self.gates.iter().all(is_satisfied)
     }
 
     pub(super) fn latest(&self) -> impl Iterator<Item = &Judgement> {
@@ -144,19 +173,21 @@ impl Board {
     }
 
     /// Each gate's latest verdict, except a `proceed` given to an earlier draft.
-    pub(super) fn open_feedback(&self) -> Vec<Note> {
-        let draft = self.draft_sha256();
-        let waived = &self.drafts[self.current].waived;
-        let notes =
-            self.latest().filter(|judgement| !waived.contains(&judgement.step)).map(|judgement| {
-                Note {
-                    gate: judgement.step.clone(),
-                    action: judgement.action,
-                    failed: judgement.failed.clone(),
-                    feedback: judgement.feedback.clone(),
-                    current: judgement.draft_sha256 == draft,
-                }
-            });
+    pub(super) fn open_feedback(&self, prefix: &str) -> Vec<Note> {
+        let draft = &self.drafts[self.current];
+
+        let notes = self.latest().filter(|judgement| !draft.waived.contains(&judgement.step)).map(
+            |judgement| Note {
+                gate: judgement.step.strip_prefix(prefix).unwrap_or(&judgement.step).into(),
+                action: judgement.action,
+                failed: judgement.failed.clone(),
+                feedback: judgement.feedback.clone(),
+                current: draft
+                    .marks
+                    .get(&judgement.step)
+                    .is_some_and(|mark| mark.judgement == *judgement),
+            },
+        );
         notes.filter(|note| note.current || note.action != Action::Proceed).collect()
     }
 

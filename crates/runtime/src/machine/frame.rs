@@ -1,12 +1,13 @@
-//! The state of one flow within a run.
+//! The state of one flow within a run: the run's own, or a sub-flow's.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use redraft_agents::{Agent, Content, Said};
-use redraft_graph::{EdgeId, Flow, StepId, Turns};
+use redraft_graph::{EdgeId, Flow, Step, StepId, Turns};
 use serde_json::{Map, Value};
 
 use super::Machine;
@@ -17,27 +18,41 @@ use crate::{Judgement, Reason};
 /// How many steps back a supervisor is told about.
 const RECENT_STEPS: usize = 8;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct FrameId(usize);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct FrameId(pub u32);
 
 impl FrameId {
     pub(super) const ROOT: Self = Self(0);
 }
 
+/// One worker of the step that a frame is at: the step itself, or a member of it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Post {
+    pub frame: FrameId,
+    pub worker: usize,
+}
+
 pub(super) struct Frame {
     pub flow: Arc<Flow>,
+    /// What goes before its steps' names: nothing, `step/` or `step[3]/`.
+    pub prefix: String,
+    pub parent: Option<Post>,
     pub inputs: Arc<[(Arc<str>, Content)]>,
     pub state: Map<String, Value>,
     pub visits: BTreeMap<Arc<str>, u32>,
     pub outputs: BTreeMap<Arc<str>, Content>,
     pub last_output: Option<Content>,
-    /// The latest output of each step whose output is plain data.
+    /// The latest answer of each role whose output is plain data.
     pub answers: Vec<Said>,
     pub instructions: Option<Arc<str>>,
     pub recent: VecDeque<Arc<str>>,
-    pub board: Board,
+    /// Its parent's replies up to its start, then its own. Items of a map never see each other's.
+    pub transcript: Vec<Said>,
+    /// How many of those are its parent's.
+    pub inherited: usize,
     /// The last draft that the transcript holds.
     pub last_said_draft: Option<Content>,
+    pub board: Board,
     /// The role that wrote the draft, whose fields a person's edit must keep.
     pub drafter: Option<Arc<Agent>>,
     pub turns: Turns,
@@ -45,6 +60,8 @@ pub(super) struct Frame {
     pub spent: Option<SpentEdge>,
     /// Why it needs a person, oldest first.
     pub reasons: Vec<Reason>,
+    /// A template that cannot be rendered. No retry would mend it.
+    pub broken: Option<String>,
     /// The step that is at work.
     pub visit: Option<Visit>,
 }
@@ -58,27 +75,39 @@ pub(super) struct SpentEdge {
 
 pub(super) struct Visit {
     pub step: StepId,
-    /// On the run's working clock.
-    pub began: Duration,
+    /// On the run's working clock, and by the time of day.
+    pub began: (Duration, Timestamp),
     /// When its `timeout` began: with the visit, or with the last resume.
     pub timed_from: Duration,
-    pub product: Option<Product>,
+    /// One for each of the step's workers.
+    pub slots: Vec<Slot>,
 }
 
-/// What a step's work came to.
-#[derive(Clone)]
+#[derive(Default)]
+pub(super) struct Slot {
+    /// What the work came to, and how long it took.
+    pub done: Option<(Product, Duration)>,
+    /// The frames of a sub-flow, in the order of its items.
+    pub children: Vec<FrameId>,
+    pub children_done: usize,
+}
+
+/// What a worker's work came to.
 pub(super) enum Product {
     Nothing,
     Output(Content),
     /// A gate's earlier rejection of the same bytes, and its output then.
     Repeated(Judgement, Content),
     Decided(Decision),
+    /// Every child has completed.
+    Children,
 }
 
 impl Frame {
     pub(super) fn new(flow: Arc<Flow>, inputs: &Map<String, Value>) -> Self {
         Self {
-            turns: Turns::new(inputs),
+            prefix: String::new(),
+            parent: None,
             inputs: inputs
                 .iter()
                 .map(|(name, value)| (name.as_str().into(), value.clone().into()))
@@ -91,18 +120,54 @@ impl Frame {
             answers: Vec::new(),
             instructions: None,
             recent: VecDeque::new(),
-            board: Board::default(),
+            transcript: Vec::new(),
+            inherited: 0,
             last_said_draft: None,
+            board: Board::default(),
             drafter: None,
+            turns: Turns::new(inputs),
             spent: None,
             reasons: Vec::new(),
+            broken: None,
             visit: None,
         }
+    }
+
+    /// The name that the whole run knows one of its steps by.
+    pub(super) fn name(&self, step: &Step) -> Arc<str> {
+        if self.prefix.is_empty() {
+            step.name.clone()
+        } else {
+            format!("{}{}", self.prefix, step.name).into()
+        }
+    }
+
+    /// The workers of the step that it is at, each with its slot.
+    pub(super) fn workers(&self) -> impl Iterator<Item = (&Step, &Slot)> {
+        self.visit
+            .iter()
+            .flat_map(|visit| self.flow.step(visit.step).workers().iter().zip(&visit.slots))
+    }
+
+    pub(super) fn children(&self) -> impl Iterator<Item = FrameId> {
+        self.workers().flat_map(|(_, slot)| slot.children.iter().copied())
+    }
+
+    pub(super) fn slot(&mut self, worker: usize) -> Option<&mut Slot> {
+        self.visit.as_mut()?.slots.get_mut(worker)
     }
 
     pub(super) fn escalate(&mut self, reason: Reason) {
         if !self.reasons.contains(&reason) {
             self.reasons.push(reason);
+        }
+    }
+
+    /// A draft that passes every gate makes up for a loop that ran out.
+    pub(super) fn clear_if_passed(&mut self) {
+        if self.board.has_passed() {
+            self.reasons.retain(|reason| !matches!(reason, Reason::LoopLimit | Reason::Stalled));
+            self.spent = None;
         }
     }
 
@@ -121,22 +186,17 @@ impl Frame {
     }
 }
 
-impl Machine {
-    pub(super) fn frame_ids(&self) -> impl Iterator<Item = FrameId> + use<> {
-        (0..self.frames.len()).map(FrameId)
-    }
-}
-
+// A frame goes only with its tasks and its place in its parent, so no id outlives its frame.
 impl Index<FrameId> for Machine {
     type Output = Frame;
 
     fn index(&self, id: FrameId) -> &Frame {
-        &self.frames[id.0]
+        self.children.get(&id).unwrap_or(&self.root)
     }
 }
 
 impl IndexMut<FrameId> for Machine {
     fn index_mut(&mut self, id: FrameId) -> &mut Frame {
-        &mut self.frames[id.0]
+        self.children.get_mut(&id).unwrap_or(&mut self.root)
     }
 }

@@ -35,7 +35,7 @@ impl Machine {
     pub(super) fn question(&self, id: TaskId, task: &Task) -> Option<Question> {
         let Job::Human(asking) = &task.job else { return None };
         let run = self.id.get(..8).unwrap_or(&self.id);
-        let draft = self[task.frame].board.draft().cloned();
+        let draft = self[task.post.frame].board.draft().cloned();
         Some(Question {
             id: format!("{run}-{id}"),
             step: task.step.clone(),
@@ -59,7 +59,7 @@ impl Machine {
         let (_, task) =
             self.asked(question).ok_or_else(|| ResumeError::NotAsked(question.to_owned()))?;
         match answer {
-            Answer::Edit(edit) => self.fit_edit(task.frame, edit).map(|fitted| *edit = fitted),
+            Answer::Edit(edit) => self.fit_edit(task.post.frame, edit).map(|fitted| *edit = fitted),
             Answer::Reject(words) if words.trim().is_empty() => {
                 Err("a rejection must say what is wrong".to_owned())
             }

@@ -3,12 +3,17 @@
 //! The machine is synchronous and pure: it has no I/O, clock, randomness or hash order. The same
 //! inputs give the same run, so resuming is feeding a new machine the old ones.
 //!
-//! A run is a [`Frame`] that moves from step to step. A step that needs the world leaves a [`Task`],
-//! which goes out as an [`Effect`] and comes back as an [`Input`].
+//! A run is a [`Frame`] that moves from step to step, with a child frame for each sub-flow at work.
+//! A step that needs the world leaves a task, which goes out as an [`Effect`] and comes back as an
+//! [`Input`].
 
+mod alert;
 mod board;
+mod check;
+mod child;
 mod frame;
 mod human;
+mod judging;
 mod ledger;
 mod report;
 mod resumption;
@@ -23,7 +28,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use redraft_agents::Said;
 use redraft_graph::{Budget, StepId, Target};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -33,7 +37,7 @@ use frame::{Frame, FrameId};
 use ledger::Ledger;
 pub(crate) use ledger::{Reservation, Spend};
 pub(crate) use resumption::Resumption;
-pub(crate) use role::MOST_CALLS_PER_STEP;
+pub(crate) use role::most_calls;
 pub(crate) use task::TaskId;
 use task::Tasks;
 
@@ -62,7 +66,7 @@ pub(crate) struct Reaction {
 }
 
 pub(crate) struct Machine {
-    plan: Arc<Plan>,
+    pub plan: Arc<Plan>,
     terms: Vec<Terms>,
     id: Arc<str>,
     started: Timestamp,
@@ -70,14 +74,14 @@ pub(crate) struct Machine {
     /// When the last input came.
     now: Timestamp,
     ledger: Ledger,
-    frames: Vec<Frame>,
+    root: Frame,
+    children: BTreeMap<FrameId, Frame>,
+    last_frame: FrameId,
     tasks: Tasks,
     /// Moves that need nothing from the world. A queue, so that a long chain of them takes no stack.
     agenda: VecDeque<Move>,
-    /// A template that cannot be rendered. No retry would mend it.
-    broken: Option<String>,
+    alerts: alert::Alerts,
     path: Vec<Arc<str>>,
-    transcript: Vec<Said>,
     /// How many calls each step has made.
     calls: BTreeMap<Arc<str>, u32>,
     events: Vec<Event>,
@@ -96,7 +100,9 @@ pub(crate) fn millis(duration: Duration) -> u64 {
 impl Machine {
     pub(crate) fn new(plan: Arc<Plan>, terms: Vec<Terms>, header: &Header) -> Self {
         Self {
-            frames: vec![Frame::new(plan.graph.clone(), &Map::new())],
+            root: Frame::new(plan.graph.clone(), &Map::new()),
+            children: BTreeMap::new(),
+            last_frame: FrameId::ROOT,
             plan,
             terms,
             id: header.id.clone(),
@@ -106,9 +112,8 @@ impl Machine {
             ledger: Ledger::default(),
             tasks: Tasks::default(),
             agenda: VecDeque::new(),
-            broken: None,
+            alerts: alert::Alerts::default(),
             path: Vec::new(),
-            transcript: Vec::new(),
             calls: BTreeMap::new(),
             events: Vec::new(),
         }
@@ -129,10 +134,14 @@ impl Machine {
     /// Takes what happened at `now`, and returns what follows from it.
     pub(crate) fn handle(&mut self, now: Timestamp, input: &Input) -> Reaction {
         self.apply(now, input);
-        let effects =
+        let mut effects =
             if self.status == Status::Running { self.issue_effects() } else { Vec::new() };
         if self.status == Status::Running && !self.tasks.any_in_flight() {
-            self.status = self.ending();
+            let ending = self.ending();
+            match self.alert(ending) {
+                Some(alert) => effects.push(alert),
+                None => self.status = ending,
+            }
         }
         let stopped = (self.status != Status::Running).then(|| self.result());
         self.events
@@ -149,7 +158,7 @@ impl Machine {
                 _ => None,
             })
         }
-        let is_expected = !matches!(input, Input::Done { task, .. } if !self.tasks.is_open(*task));
+        let is_expected = !matches!(input, Input::Done { task, .. } if *task != TaskId::ALERT && !self.tasks.is_open(*task));
         self.apply(now, input);
         if let Some(Event::RunStopped { result }) = then.last() {
             self.status = result.status;
@@ -158,11 +167,15 @@ impl Machine {
     }
 
     fn apply(&mut self, now: Timestamp, input: &Input) {
-        let elapsed = Duration::try_from(now.duration_since(self.now)).unwrap_or_default();
+        // Time spent stopped, asleep or waiting for a person is not work.
+        if self.tasks.any_at_work() && !matches!(input, Input::Resume(_)) {
+            self.ledger.time +=
+                Duration::try_from(now.duration_since(self.now)).unwrap_or_default();
+        }
         self.now = now;
         match input {
             Input::Start { inputs, budget } => {
-                self[FrameId::ROOT] = Frame::new(self.plan.graph.clone(), inputs);
+                self.root = Frame::new(self.plan.graph.clone(), inputs);
                 self.ledger.reopen(*budget);
                 self.events.push(Event::RunStarted {
                     id: self.id.clone(),
@@ -170,26 +183,18 @@ impl Machine {
                 });
                 self.agenda.push_back(Move::Enter(FrameId::ROOT, Target::Step(StepId::START)));
             }
-            Input::Done { task, result } => {
-                self.ledger.time += elapsed;
-                self.settle(*task, result);
-            }
-            // The time since the last input was spent stopped, and is not counted.
+            Input::Done { task: TaskId::ALERT, result } => self.alerted(result),
+            Input::Done { task, result } => self.settle(*task, result),
             Input::Resume(with) => self.resume(with),
-            Input::Cancel => {
-                self.ledger.time += elapsed;
-                self.status = Status::Cancelled;
-            }
+            Input::Cancel => self.status = Status::Cancelled,
         }
         while let Some(next) = self.agenda.pop_front() {
-            let moved = match next {
-                Move::Enter(frame, Target::Step(step)) => self.enter(frame, step),
-                Move::Enter(frame, Target::End) => self.end(frame),
-                Move::Leave(frame) => self.leave(frame),
+            let (frame, moved) = match next {
+                Move::Enter(frame, Target::Step(step)) => (frame, self.enter(frame, step)),
+                Move::Enter(frame, Target::End) => (frame, self.end(frame)),
+                Move::Leave(frame) => (frame, self.leave(frame)),
             };
-            if let Err(error) = moved {
-                self.broken.get_or_insert(error);
-            }
+            self[frame].broken = moved.err();
         }
     }
 }

@@ -1,7 +1,5 @@
 //! Where a run stands.
 
-use std::borrow::Cow;
-
 use redraft_agents::Content;
 use redraft_graph::{Step, TemplateError};
 
@@ -13,7 +11,7 @@ use crate::{Reason, RunResult, Status};
 impl Machine {
     /// The status of a run that has nothing left in flight.
     pub(super) fn ending(&self) -> Status {
-        match (self.error(), self.reason()) {
+        match (self.error(), self.reason(FrameId::ROOT)) {
             (Some(_), _) => Status::Failed,
             _ if !self.ledger.is_spent && self.tasks.waiting().next().is_some() => Status::Waiting,
             (None, Some(_)) => Status::Escalated,
@@ -22,33 +20,45 @@ impl Machine {
     }
 
     pub(super) fn error(&self) -> Option<&String> {
-        self.broken.as_ref().or(self.tasks.first_failure())
+        let mut frames = [&self.root].into_iter().chain(self.children.values());
+        frames.find_map(|frame| frame.broken.as_ref()).or(self.tasks.first_failure())
     }
 
-    pub(super) fn reason(&self) -> Option<Reason> {
-        self[FrameId::ROOT]
+    /// The frame's own first reason, or else a child's, or else the budget.
+    pub(super) fn reason(&self, id: FrameId) -> Option<Reason> {
+        self.flow_reason(id).or(self.ledger.is_spent.then_some(Reason::Budget))
+    }
+
+    fn flow_reason(&self, id: FrameId) -> Option<Reason> {
+        self[id]
             .reasons
             .first()
             .copied()
-            .or(self.ledger.is_spent.then_some(Reason::Budget))
+            .or_else(|| self[id].children().find_map(|child| self.flow_reason(child)))
     }
 
     pub(crate) fn result(&self) -> RunResult {
-        let frame = &self[FrameId::ROOT];
-        let mut board = Cow::Borrowed(&frame.board);
-        if self.ledger.is_spent {
-            // On a copy: with a larger budget, the run goes on exactly where it was.
-            board.to_mut().restore_best();
-        }
+        let (flow, board) = (&self.root.flow, self.board_at_stop(FrameId::ROOT));
+        let unsent = self
+            .alerts
+            .last
+            .as_ref()
+            .and_then(|alert| alert.as_ref().err())
+            .map(|cause| format!("the alerter failed: {cause}"));
         RunResult {
             id: self.id.clone(),
-            flow: frame.flow.name().clone(),
+            flow: flow.name().clone(),
             status: self.status,
             interrupted: false,
-            reason: self.reason(),
-            error: self.error().cloned(),
+            reason: self.reason(FrameId::ROOT),
+            error: self
+                .error()
+                .cloned()
+                .into_iter()
+                .chain(unsent)
+                .reduce(|first, second| format!("{first}; and {second}")),
             output: self.output(FrameId::ROOT, &board).unwrap_or_default(),
-            draft: frame.flow.result().and(board.draft()).cloned(),
+            draft: flow.result().and(board.draft()).cloned(),
             approved: self.status == Status::Completed && board.has_passed(),
             gates: board.latest().cloned().collect(),
             questions: self.questions().collect(),
@@ -65,13 +75,12 @@ impl Machine {
         id: FrameId,
         board: &Board,
     ) -> Result<Option<Content>, TemplateError> {
-        let (frame, mut scope) = (&self[id], self.scope(id, None));
-        scope.board = board;
+        let frame = &self[id];
         if let Some(result) = frame.flow.result() {
-            return Ok(Some(result.render(&scope)?.into()));
+            return Ok(Some(result.render(&self.scope(id).with_board(board))?.into()));
         }
         // A run that stopped short of its first draft has nothing to show, least of all a routing decision.
-        let stopped_short = (frame.visit.is_some() || self.broken.is_some())
+        let stopped_short = (frame.visit.is_some() || frame.broken.is_some())
             && frame.flow.steps().iter().any(Step::writes_draft);
         Ok(board.draft().or(frame.last_output.as_ref().filter(|_| !stopped_short)).cloned())
     }

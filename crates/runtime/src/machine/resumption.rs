@@ -21,7 +21,7 @@ impl Machine {
     /// Checks a resumption before it goes on record. `None` if it would change nothing.
     pub(crate) fn vet(&self, mut with: Resumption) -> Result<Option<Resumption>, ResumeError> {
         if with.more > 0
-            && (self.status == Status::Completed || self[FrameId::ROOT].spent.is_none())
+            && (self.status == Status::Completed || self.spent_frames(FrameId::ROOT).is_empty())
         {
             return Err(ResumeError::NoSpentLoop);
         }
@@ -36,7 +36,9 @@ impl Machine {
         let is_raised = with.budget.or(self.ledger.budget) != self.ledger.budget;
         let has_work = match self.status {
             Status::Running | Status::Failed | Status::Cancelled => true,
-            Status::Escalated => is_raised && self.ledger.is_spent,
+            Status::Escalated => {
+                (is_raised && self.ledger.is_spent) || matches!(self.alerts.last, Some(Err(_)))
+            }
             Status::Waiting => is_raised,
             Status::Completed => false,
         };
@@ -48,21 +50,31 @@ impl Machine {
         self.events
             .push(Event::RunResumed { id: self.id.clone(), flow: self.plan.graph.name().clone() });
         self.ledger.reopen(with.budget);
-        if with.more > 0 {
-            self.go_back(FrameId::ROOT, with.more);
+        self.alerts.last = None;
+        for id in self.spent_frames(FrameId::ROOT).into_iter().filter(|_| with.more > 0) {
+            self.go_back(id, with.more);
         }
         self.tasks.retry_all(self.now);
         let now = self.ledger.time;
-        for id in self.frame_ids() {
-            let flow = self[id].flow.clone();
+        for id in
+            [FrameId::ROOT].into_iter().chain(self.children.keys().copied()).collect::<Vec<_>>()
+        {
             if let Some(visit) = &mut self[id].visit {
                 visit.timed_from = now;
-                let step = flow.step(visit.step);
-                self.announce(id, step, true);
             }
+            self.announce(id, true);
         }
         if let Some((question, answer)) = &with.answer {
             self.take_answer(question, answer);
+        }
+    }
+
+    /// The outermost frames in which an edge has run out.
+    fn spent_frames(&self, id: FrameId) -> Vec<FrameId> {
+        if self[id].spent.is_some() {
+            vec![id]
+        } else {
+            self[id].children().flat_map(|child| self.spent_frames(child)).collect()
         }
     }
 
@@ -74,14 +86,14 @@ impl Machine {
         let Some((route, edge)) = step.routing.edges().find(|(_, other)| other.id == edge) else {
             return;
         };
-        self.tasks.withdraw(id);
-        self.broken = None;
+        self.abandon_visit(id);
         let frame = &mut self[id];
-        (frame.visit, frame.board.stalled) = (None, false);
+        (frame.broken, frame.board.stalled) = (None, false);
         frame.reasons.retain(|reason| *reason == Reason::Alert);
         frame.turns.grant(edge, more);
         if frame.board.restore(draft) {
-            self.events.push(Event::Restored { step: step.name.clone(), number: draft });
+            let step = frame.name(step);
+            self.events.push(Event::Restored { step, number: draft });
         }
         self.follow(id, step, route, Some(edge));
     }

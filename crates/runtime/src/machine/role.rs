@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use redraft_agents::{Agent, Fault, Repair, Route, Scene};
-use redraft_graph::{Context, Meaning, RoleStep, Routing, Step, Target, TemplateError};
+use redraft_agents::{Agent, Attempt, Fault, Repair, Route, Scene};
+use redraft_graph::{Context, Meaning, RoleStep, Step, Target, TemplateError};
 use serde_json::Value;
 
 use super::frame::{FrameId, Product};
@@ -16,7 +16,12 @@ use crate::effect::{Answering, Call, Performed, Receipt, Work};
 use crate::{Event, Usage};
 
 /// One call, and two repairs.
-pub(crate) const MOST_CALLS_PER_STEP: u32 = 3;
+const TRIES: u32 = 3;
+
+/// The most calls in one visit: tries for edits, if the step asks for them, and for the whole answer.
+pub(crate) fn most_calls(step: &RoleStep) -> u32 {
+    if step.revises_by_edits { 2 * TRIES } else { TRIES }
+}
 
 /// Ordinary text has about this many bytes to a token.
 const BYTES_PER_TOKEN: usize = 4;
@@ -26,9 +31,9 @@ pub(super) struct Consultation {
     agent: Arc<Agent>,
     seat: Option<usize>,
     scene: Scene,
+    attempt: Attempt,
+    /// Calls made for this kind of attempt.
     calls: u32,
-    /// Only the last bad reply goes back, so a second repair is no larger than the first.
-    repair: Option<Repair>,
 }
 
 impl Machine {
@@ -39,31 +44,29 @@ impl Machine {
         spec: &RoleStep,
     ) -> Result<Start, TemplateError> {
         let Some(part) = self.plan.part(step) else { return Ok(Start::Done(Product::Nothing)) };
-        if let Some(mark) = self[id].board.rejection_by(&step.name).filter(|_| part.seat.is_some())
+        if let Some(mark) =
+            self[id].board.rejection_by(&self[id].name(step)).filter(|_| part.seat.is_some())
         {
             return Ok(Start::Done(Product::Repeated(mark.judgement.clone(), mark.output.clone())));
         }
         let scene = self.scene(id, step, spec)?;
-        if step.meaning == Meaning::Choice
-            && matches!(step.routing, Routing::Routes(_))
-            && scene.routes.is_empty()
-        {
+        if step.meaning == Meaning::Choice && !step.routes.is_empty() && scene.routes.is_empty() {
             return Ok(Start::NoRoute);
         }
         let consultation = Consultation {
             agent: part.agent.clone(),
             seat: part.seat,
+            attempt: part.agent.first_attempt(&scene),
             scene,
             calls: 0,
-            repair: None,
         };
         Ok(Start::Task(Job::Role(Box::new(consultation))))
     }
 
     fn scene(&self, id: FrameId, step: &Step, spec: &RoleStep) -> Result<Scene, TemplateError> {
-        let (frame, scope) = (&self[id], self.scope(id, None));
+        let (frame, scope) = (&self[id], self.scope(id));
         let mut scene = Scene::default();
-        scene.step = step.name.clone();
+        scene.step = frame.name(step);
         scene.system = spec.system.as_ref().map(|system| system.render(&scope)).transpose()?;
         scene.prompt = spec.prompt.as_ref().map(|prompt| prompt.render(&scope)).transpose()?;
         scene.with =
@@ -71,12 +74,12 @@ impl Machine {
         scene.inputs = frame.inputs.clone();
         scene.answers.clone_from(&frame.answers);
         scene.draft = frame.board.draft().cloned();
-        scene.feedback = frame.board.open_feedback();
+        scene.feedback = frame.board.open_feedback(&frame.prefix);
         scene.instructions.clone_from(&frame.instructions);
         scene.recent = frame.recent.iter().cloned().collect();
         scene.gated = frame.flow.has_gate();
         if spec.context == Some(Context::Transcript) {
-            scene.transcript.clone_from(&self.transcript);
+            scene.transcript.clone_from(&frame.transcript);
             scene.draft_is_unsaid = scene.draft != frame.last_said_draft;
         }
         for (name, edge) in step.routing.edges().filter(|_| step.meaning == Meaning::Choice) {
@@ -104,8 +107,8 @@ impl Machine {
         consultation: &Consultation,
         rivals: usize,
     ) -> Option<Work> {
-        let Consultation { agent, seat, scene, repair, .. } = consultation;
-        let (Some(seat), Some(mut request)) = (*seat, agent.request(scene, repair.as_ref())) else {
+        let Consultation { agent, seat, scene, attempt, .. } = consultation;
+        let (Some(seat), Some(mut request)) = (*seat, agent.request(scene, attempt)) else {
             return Some(Work::Rust(Box::new(Answering {
                 agent: agent.clone(),
                 scene: scene.clone(),
@@ -125,7 +128,7 @@ impl Machine {
                     seat,
                     request,
                     number,
-                    is_prose: agent.writes_prose(),
+                    is_prose: agent.writes_prose() && !attempt.by_edits,
                     reservation,
                 }))
             }
@@ -153,7 +156,7 @@ impl Machine {
         self.ledger.charge(charge, usage);
         *self.calls.entry(step.clone()).or_default() += 1;
 
-        let answer = consultation.agent.read(&reply, &consultation.scene.routes);
+        let answer = consultation.agent.read(&reply, &consultation.scene, &consultation.attempt);
         let fault = match &answer {
             Err(Fault::CutOff) if squeezed => {
                 Some("the reply was cut off where the budget ran out".to_owned())
@@ -168,13 +171,17 @@ impl Machine {
             _ if let Some(cap) = input_over => Progress::Failed(too_long(cap)),
             Ok(output) => Progress::Done(Product::Output(output)),
             Err(Fault::CutOff) if squeezed => Progress::OverBudget,
-            Err(Fault::Invalid(fault)) if consultation.calls < MOST_CALLS_PER_STEP => {
-                consultation.repair = Some(Repair { reply: reply.text, fault });
+            Err(Fault::Invalid(fault)) if consultation.calls < TRIES => {
+                consultation.attempt.repair = Some(Repair { reply: reply.text, fault });
                 Progress::Again
             }
-            Err(Fault::Invalid(fault)) => Progress::Failed(format!(
-                "no usable reply in {MOST_CALLS_PER_STEP} calls; in the last, {fault}"
-            )),
+            Err(Fault::Invalid(_) | Fault::Unapplied(_)) if consultation.attempt.by_edits => {
+                (consultation.attempt, consultation.calls) = (Attempt::default(), 0);
+                Progress::Again
+            }
+            Err(Fault::Invalid(fault)) => {
+                Progress::Failed(format!("no usable reply in {TRIES} calls; in the last, {fault}"))
+            }
             Err(fault) => Progress::Failed(fault.to_string()),
         }
     }
@@ -182,7 +189,7 @@ impl Machine {
 
 impl Consultation {
     pub(super) fn start_afresh(&mut self) {
-        (self.calls, self.repair) = (0, None);
+        (self.calls, self.attempt.repair) = (0, None);
     }
 
     /// Takes an answer given in Rust, which gets no repair.

@@ -16,9 +16,13 @@ impl Machine {
         step: &Step,
         output: Option<&Content>,
     ) -> Result<(), TemplateError> {
+        // Only now, when every gate of a group has spoken.
+        if step.judges() {
+            self[id].clear_if_passed();
+        }
         let field = if step.is_gate() { "action" } else { "next" };
         let decision = output.and_then(Content::data).and_then(|output| output[field].as_str());
-        let (route, edge) = step.routing.choose(decision, &self.scope(id, output))?.unzip();
+        let (route, edge) = step.routing.choose(decision, &self.scope(id).after(output))?.unzip();
         self.follow(id, step, route.flatten(), edge);
         Ok(())
     }
@@ -34,9 +38,10 @@ impl Machine {
         let (target, spent) = edge.map_or((Target::End, None), |edge| self.take(id, edge));
         let frame = &mut self[id];
         let to = match target {
-            Target::Step(step) => frame.flow.step(step).name.clone(),
+            Target::Step(step) => frame.name(frame.flow.step(step)),
             Target::End => "end".into(),
         };
+        let from = frame.name(step);
         let turn = edge.and_then(|edge| frame.turns.of(edge));
         let restored =
             (spent.is_some() && frame.board.restore_best()).then(|| frame.board.number());
@@ -48,14 +53,13 @@ impl Machine {
             });
         }
         self.events.push(Event::Routed {
-            from: step.name.clone(),
+            from: from.clone(),
             to,
             route: route.cloned(),
             turn,
             spent,
         });
-        self.events
-            .extend(restored.map(|number| Event::Restored { step: step.name.clone(), number }));
+        self.events.extend(restored.map(|number| Event::Restored { step: from, number }));
         self.agenda.push_back(Move::Enter(id, target));
     }
 

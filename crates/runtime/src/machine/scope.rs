@@ -6,24 +6,41 @@ use serde_json::{Value, json};
 
 use super::Machine;
 use super::board::Board;
-use super::frame::{Frame, FrameId};
+use super::frame::FrameId;
 
+#[derive(Clone, Copy)]
 pub(super) struct FrameScope<'a> {
     machine: &'a Machine,
-    frame: &'a Frame,
-    pub board: &'a Board,
+    id: FrameId,
+    board: &'a Board,
     output: Option<&'a Content>,
+    item: Option<&'a Value>,
 }
 
 impl Machine {
-    pub(super) fn scope<'a>(&'a self, id: FrameId, output: Option<&'a Content>) -> FrameScope<'a> {
-        FrameScope { machine: self, frame: &self[id], board: &self[id].board, output }
+    pub(super) fn scope(&self, id: FrameId) -> FrameScope<'_> {
+        FrameScope { machine: self, id, board: &self[id].board, output: None, item: None }
+    }
+}
+
+impl<'a> FrameScope<'a> {
+    pub(super) fn after(self, output: Option<&'a Content>) -> Self {
+        Self { output, ..self }
+    }
+
+    pub(super) fn on(self, item: &'a Value) -> Self {
+        Self { item: Some(item), ..self }
+    }
+
+    pub(super) fn with_board(self, board: &'a Board) -> Self {
+        Self { board, ..self }
     }
 }
 
 impl Scope for FrameScope<'_> {
     fn value(&self, variable: &Variable) -> Value {
-        let Self { machine, frame, board, output } = *self;
+        let Self { machine, id, board, output, item } = *self;
+        let frame = &machine[id];
         let content =
             |content: Option<&Content>| content.map(Content::to_value).unwrap_or_default();
         match variable {
@@ -33,11 +50,15 @@ impl Scope for FrameScope<'_> {
             Variable::State(key) => frame.state.get(key).cloned().unwrap_or_default(),
             Variable::Step(name) => content(frame.outputs.get(&**name)),
             Variable::Visits(name) => frame.visits.get(&**name).copied().unwrap_or(0).into(),
-            Variable::Gate(name) => json!(board.latest_of(name)),
+            Variable::Gate(name) if frame.flow.is_group(name) => {
+                content(frame.outputs.get(&**name))
+            }
+            Variable::Gate(name) => json!(board.latest_of(&format!("{}{name}", frame.prefix))),
+            Variable::Item => item.cloned().unwrap_or_default(),
             Variable::Output => content(output),
             Variable::Draft => board.draft().map_or("".into(), Content::to_value),
             Variable::Feedback => board
-                .open_feedback()
+                .open_feedback(&frame.prefix)
                 .iter()
                 .map(Note::to_string)
                 .collect::<Vec<_>>()
@@ -46,7 +67,7 @@ impl Scope for FrameScope<'_> {
             Variable::Instructions => frame.instructions.as_deref().unwrap_or_default().into(),
             Variable::Verdict => json!(board.verdict()),
             Variable::Run => {
-                json!({ "id": machine.id, "started": machine.started, "reason": machine.reason(), "error": machine.error() })
+                json!({ "id": machine.id, "started": machine.started, "reason": machine.reason(id), "error": machine.error() })
             }
             // Secrets never enter the machine.
             Variable::Env(_) => Value::Null,

@@ -7,20 +7,28 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
+use redraft_graph::{Findings, Sending, Step, Variable};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::frame::{FrameId, Product};
+use super::Machine;
+use super::check::verdict_with_command;
+use super::frame::{FrameId, Post, Product};
 use super::human::Asking;
 use super::role::Consultation;
-use super::{Machine, Move};
 use crate::Event;
-use crate::effect::{Effect, Performed, Work};
+use crate::effect::{COMMAND_TIMEOUT, Delivery, Effect, Execution, Performed, Work};
 
 /// Numbers a run's tasks in the order that they arise.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
 pub(crate) struct TaskId(u32);
+
+impl TaskId {
+    /// The alerter's effect, which belongs to no task.
+    pub(super) const ALERT: Self = Self(u32::MAX);
+}
 
 impl fmt::Display for TaskId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -29,7 +37,7 @@ impl fmt::Display for TaskId {
 }
 
 pub(super) struct Task {
-    pub frame: FrameId,
+    pub post: Post,
     pub step: Arc<str>,
     pub job: Job,
     /// When its effect went out, on the run's working clock.
@@ -39,6 +47,11 @@ pub(super) struct Task {
 pub(super) enum Job {
     Role(Box<Consultation>),
     Human(Asking),
+    /// A check's command, and what the rest of the check has found.
+    Command(Box<(Execution, Findings)>),
+    Send(Arc<Sending>, BTreeMap<Variable, Value>),
+    /// Until this time of day, however often the run is restarted.
+    Sleep(Timestamp),
 }
 
 /// What a result means for its task.
@@ -69,6 +82,12 @@ impl Tasks {
         self.open.len() > self.ready.len() + self.waiting.len() + self.failed.len()
     }
 
+    pub(super) fn any_at_work(&self) -> bool {
+        self.open.iter().any(|(id, task)| {
+            !matches!(task.job, Job::Human(_) | Job::Sleep(_)) && !self.failed.contains_key(id)
+        })
+    }
+
     pub(super) fn first_failure(&self) -> Option<&String> {
         self.failed.values().next()
     }
@@ -87,7 +106,7 @@ impl Tasks {
             match self.open.get_mut(&id).map(|task| &mut task.job) {
                 Some(Job::Role(consultation)) => consultation.start_afresh(),
                 Some(Job::Human(asking)) => asking.since = now,
-                None => {}
+                _ => {}
             }
         }
         let open: Vec<_> =
@@ -99,7 +118,7 @@ impl Tasks {
 
     /// Drops a frame's tasks.
     pub(super) fn withdraw(&mut self, frame: FrameId) {
-        self.open.retain(|_, task| task.frame != frame);
+        self.open.retain(|_, task| task.post.frame != frame);
         self.ready.retain(|id| self.open.contains_key(id));
         self.waiting.retain(|id| self.open.contains_key(id));
         self.failed.retain(|id, _| self.open.contains_key(id));
@@ -107,7 +126,8 @@ impl Tasks {
 }
 
 impl Machine {
-    pub(super) fn add_task(&mut self, task: Task) {
+    pub(super) fn add_task(&mut self, post: Post, step: &Step, job: Job) {
+        let task = Task { post, step: self[post.frame].name(step), job, issued: self.ledger.time };
         let id = self.tasks.next;
         self.tasks.next.0 += 1;
         let question = self.question(id, &task);
@@ -128,6 +148,15 @@ impl Machine {
                 (_, Job::Role(consultation)) => {
                     self.consult(id, consultation, self.tasks.ready.len())
                 }
+                (_, Job::Command(job)) => Some(Work::Command(Box::new(job.0.clone()))),
+                (_, Job::Send(sending, values)) => Some(Work::Send(Box::new(Delivery {
+                    sending: sending.clone(),
+                    values: values.clone(),
+                    key: format!("{}-{id}", self.id),
+                }))),
+                (_, Job::Sleep(until)) => {
+                    Some(Work::Sleep(until.duration_since(self.now).try_into().unwrap_or_default()))
+                }
                 (_, Job::Human(_)) => None,
             };
             task.issued = self.ledger.time;
@@ -140,19 +169,28 @@ impl Machine {
         effects
     }
 
-    /// The nearer of the step's `timeout` and the end of the time budget.
+    /// The nearest of the time budget's end and the `timeout` of each step that the task is within.
     fn time_limit(&self, task: &Task) -> Option<(Duration, Performed)> {
-        let frame = &self[task.frame];
-        let timeout = frame.visit.as_ref().and_then(|visit| {
-            let timeout = frame.flow.step(visit.step).timeout?;
-            let late = Performed::failed(format!(
-                "it took longer than its `timeout` of {}",
-                humantime::format_duration(timeout)
-            ));
-            Some((visit.timed_from.saturating_add(timeout).saturating_sub(self.ledger.time), late))
+        let posts = std::iter::successors(Some(task.post), |post| self[post.frame].parent);
+        let timeouts = posts.filter_map(|post| {
+            let visit = self[post.frame].visit.as_ref()?;
+            let step = self[post.frame].flow.step(visit.step);
+            let timeout =
+                step.timeout.into_iter().chain(step.workers().get(post.worker)?.timeout).min()?;
+            Some((
+                visit.timed_from.saturating_add(timeout).saturating_sub(self.ledger.time),
+                timeout,
+            ))
         });
-        let budget = self.ledger.time_left().map(|left| (left, Performed::OverBudget));
-        budget.into_iter().chain(timeout).min_by_key(|(left, _)| *left)
+        let unset =
+            matches!(task.job, Job::Command(_)).then_some((COMMAND_TIMEOUT, COMMAND_TIMEOUT));
+        let timeout = timeouts.min().or(unset).map(|(left, timeout)| (left, timed_out(timeout)));
+        let budget = self.ledger.time_left().filter(|_| !matches!(task.job, Job::Sleep(_)));
+        budget
+            .map(|left| (left, Performed::OverBudget))
+            .into_iter()
+            .chain(timeout)
+            .min_by_key(|(left, _)| *left)
     }
 
     /// Takes the result of a task's effect.
@@ -168,37 +206,45 @@ impl Machine {
             (Performed::Answered(answer), Job::Role(consultation)) => {
                 consultation.accept(answer.clone())
             }
-            (_, Job::Human(_)) => Progress::Failed("only a person can answer it".to_owned()),
+            (Performed::Answered(complaint), Job::Command(job)) => {
+                Progress::Done(verdict_with_command(&job.1, complaint.as_str()))
+            }
+            (Performed::Answered(Value::Null), Job::Send(..) | Job::Sleep(_)) => {
+                Progress::Done(Product::Nothing)
+            }
+            (Performed::Answered(reply), Job::Send(..)) => {
+                Progress::Done(Product::Output(reply.clone().into()))
+            }
+            _ => Progress::Failed("it was given the result of another kind of work".to_owned()),
         };
         self.tasks.open.insert(id, task);
         self.advance(id, progress);
     }
 
     pub(super) fn advance(&mut self, id: TaskId, progress: Progress) {
-        let Some(Task { frame, step, .. }) = self.tasks.open.get(&id) else { return };
-        let frame = *frame;
+        let Some(Task { post, step, .. }) = self.tasks.open.get(&id) else { return };
+        let post = *post;
         self.tasks.ready.remove(&id);
         self.tasks.waiting.remove(&id);
         match progress {
             Progress::Done(product) => {
                 self.tasks.open.remove(&id);
-                self.deliver(frame, product);
+                self.deliver(post, product);
             }
             Progress::Again | Progress::OverBudget => {
                 self.ledger.is_spent |= matches!(progress, Progress::OverBudget);
                 self.tasks.ready.insert(id);
             }
             Progress::Failed(cause) => {
-                drop(self.tasks.failed.insert(id, format!("step `{step}` failed: {cause}")))
+                drop(self.tasks.failed.insert(id, format!("step `{step}` failed: {cause}")));
             }
         }
     }
+}
 
-    /// Hands a step the product of its work.
-    pub(super) fn deliver(&mut self, frame: FrameId, product: Product) {
-        if let Some(visit) = &mut self[frame].visit {
-            visit.product = Some(product);
-        }
-        self.agenda.push_back(Move::Leave(frame));
-    }
+pub(super) fn timed_out(timeout: Duration) -> Performed {
+    Performed::failed(format!(
+        "it took longer than its `timeout` of {}",
+        humantime::format_duration(timeout)
+    ))
 }

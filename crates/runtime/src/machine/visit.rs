@@ -1,256 +1,292 @@
-//! One visit to a step: starting its work, taking in the product, and leaving by an edge.
+//! One visit to a step: starting its workers, and taking in what they produce.
 
+use std::error::Error;
+use std::fmt::Display;
 use std::sync::Arc;
+use std::time::Duration;
 
-use redraft_agents::{self as agents, Action, Content, Said, Verdict};
-use redraft_graph::{Kind, Meaning, SetKey, Step, StepId};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use redraft_agents::{self as agents, Content, Said};
+use redraft_graph::{Kind, Meaning, SetKey, Step, StepId, Template};
+use serde_json::{Map, Value};
 
-use super::board::Mark;
-use super::frame::{FrameId, Product, Visit};
-use super::human::{Asking, Decision};
-use super::task::{Job, Task};
-use super::{Machine, millis};
-use crate::{Event, Judgement, Reason};
+use super::frame::{FrameId, Post, Product, Slot, Visit};
+use super::human::Asking;
+use super::judging::group_verdict;
+use super::task::Job;
+use super::{Machine, Move, millis};
+use crate::{Event, Reason};
 
-/// How a step's work begins.
+/// Why a step cannot go on, in words for the run's `error`.
+pub(super) type Cause = Box<dyn Error>;
+
+/// How a worker's work begins.
 pub(super) enum Start {
     Done(Product),
     Task(Job),
+    /// A sub-flow runs once on each of these inputs.
+    Children(Vec<Map<String, Value>>),
     /// A supervisor has nothing to choose from.
     NoRoute,
 }
 
-fn blame(step: &Step, cause: impl std::fmt::Display) -> String {
-    format!("step `{}` failed: {cause}", step.name)
-}
-
 impl Machine {
+    pub(super) fn blame(&self, id: FrameId, step: &Step, cause: impl Display) -> String {
+        format!("step `{}` failed: {cause}", self[id].name(step))
+    }
+
     pub(super) fn enter(&mut self, id: FrameId, step: StepId) -> Result<(), String> {
         let flow = self[id].flow.clone();
         let step = flow.step(step);
-        let start = match &step.kind {
-            Kind::Condition => Ok(Start::Done(Product::Nothing)),
-            Kind::Role(spec) => self.start_role(id, step, spec),
-            Kind::Human(question) => question.render(&self.scope(id, None)).map(|text| {
-                Start::Task(Job::Human(Asking { text, since: self.now, patience: step.timeout }))
-            }),
-        };
-        let start = start.map_err(|error| blame(step, error))?;
-        if matches!(start, Start::NoRoute) {
+        // Every worker starts from the same snapshot.
+        let starts = step
+            .workers()
+            .iter()
+            .map(|worker| self.start(id, worker).map_err(|cause| self.blame(id, worker, cause)));
+        let starts: Vec<Start> = starts.collect::<Result<_, _>>()?;
+        if let [Start::NoRoute] = starts[..] {
             self[id].escalate(Reason::NoRoute);
             return self.end(id);
         }
-        self.announce(id, step, false);
-        let began = self.ledger.time;
-        self[id].visit = Some(Visit { step: step.id, began, timed_from: began, product: None });
-        match start {
-            Start::Done(product) => self.deliver(id, product),
-            Start::Task(job) => {
-                self.add_task(Task { frame: id, step: step.name.clone(), job, issued: began });
+        let (began, slots) =
+            ((self.ledger.time, self.now), starts.iter().map(|_| Slot::default()).collect());
+        self[id].visit = Some(Visit { step: step.id, began, timed_from: began.0, slots });
+        self.announce(id, false);
+        for (worker, (step, start)) in step.workers().iter().zip(starts).enumerate() {
+            let post = Post { frame: id, worker };
+            match start {
+                Start::Done(product) => self.deliver(post, product),
+                Start::Task(job) => self.add_task(post, step, job),
+                Start::Children(inputs) => self.spawn(post, step, &inputs),
+                Start::NoRoute => {}
             }
-            Start::NoRoute => {}
         }
         Ok(())
     }
 
-    pub(super) fn announce(&mut self, id: FrameId, step: &Step, is_resumed: bool) {
-        let visit = self[id].visits.get(&step.name).map_or(1, |visits| visits + 1);
-        let role = step.role().map(|spec| spec.role.clone());
-        let model =
-            self.plan.part(step).and_then(|part| Some(self.terms.get(part.seat?)?.name.clone()));
-        let step = step.name.clone();
-        self.events.push(if is_resumed {
-            Event::StepResumed { step, visit, role, model }
-        } else {
-            Event::StepStarted { step, visit, role, model }
-        });
+    fn start(&self, id: FrameId, step: &Step) -> Result<Start, Cause> {
+        let scope = self.scope(id);
+        Ok(match &step.kind {
+            Kind::Condition | Kind::Parallel(_) => Start::Done(Product::Nothing),
+            Kind::Role(spec) => self.start_role(id, step, spec)?,
+            Kind::Human(question) => Start::Task(Job::Human(Asking {
+                text: question.render(&scope)?,
+                since: self.now,
+                patience: step.timeout,
+            })),
+            Kind::Check(check) => self.start_check(id, check)?,
+            Kind::Send(sending) => Start::Task(Job::Send(sending.clone(), sending.capture(&scope))),
+            Kind::Sleep(pause) => {
+                Start::Task(Job::Sleep(self.now.checked_add(self.pause(id, pause)?)?))
+            }
+            Kind::Flow(sub) => Start::Children(self.child_inputs(id, sub)?),
+        })
     }
 
-    pub(super) fn leave(&mut self, id: FrameId) -> Result<(), String> {
-        let Some(Visit { step, began, product: Some(product), .. }) = self[id].visit.take() else {
-            return Ok(());
-        };
-        let flow = self[id].flow.clone();
-        let step = flow.step(step);
-        let output = self.take_in(id, step, product).map_err(|error| blame(step, error))?;
-        self.assign(id, step, output.as_ref()).map_err(|error| blame(step, error))?;
-        let millis = millis(self.ledger.time.saturating_sub(began));
-        self.events.push(Event::StepFinished {
-            step: step.name.clone(),
-            output: output.clone(),
-            millis,
+    fn pause(&self, id: FrameId, pause: &Template) -> Result<Duration, Cause> {
+        let text = pause.render(&self.scope(id))?;
+        humantime::parse_duration(text.trim())
+            .map_err(|_| format!("{text:?} is not a duration, such as `30s`").into())
+    }
+
+    /// Says that the frame's step, and each member of it, is at work.
+    pub(super) fn announce(&mut self, id: FrameId, is_resumed: bool) {
+        let frame = &self[id];
+        let Some(visit) = &frame.visit else { return };
+        let step = frame.flow.step(visit.step);
+        let members = step.workers().iter().filter(|worker| worker.serial != step.serial);
+        let events = [step].into_iter().chain(members).map(|step| {
+            let visit = frame.visits.get(&step.name).map_or(1, |visits| visits + 1);
+            let role = step.role().map(|spec| spec.role.clone());
+            let model = self
+                .plan
+                .part(step)
+                .and_then(|part| Some(self.terms.get(part.seat?)?.name.clone()));
+            let step = frame.name(step);
+            if is_resumed {
+                Event::StepResumed { step, visit, role, model }
+            } else {
+                Event::StepStarted { step, visit, role, model }
+            }
         });
-        self.route(id, step, output.as_ref()).map_err(|error| blame(step, error))
+        let events: Vec<Event> = events.collect();
+        self.events.extend(events);
+    }
+
+    /// Hands a worker the product of its work. The step is left once every worker has one.
+    pub(super) fn deliver(&mut self, post: Post, product: Product) {
+        let (worked, now) = (self.ledger.time, self.now);
+        let slept = self[post.frame]
+            .workers()
+            .nth(post.worker)
+            .is_some_and(|(step, _)| matches!(step.kind, Kind::Sleep(_)));
+        let Some(visit) = &mut self[post.frame].visit else { return };
+        let took = if slept {
+            now.duration_since(visit.began.1).unsigned_abs()
+        } else {
+            worked.saturating_sub(visit.began.0)
+        };
+        if let Some(slot) = visit.slots.get_mut(post.worker) {
+            slot.done = Some((product, took));
+        }
+        if visit.slots.iter().all(|slot| slot.done.is_some()) {
+            self.agenda.push_back(Move::Leave(post.frame));
+        }
+    }
+
+    /// Takes in the workers' products in the order of the file, whichever came first, and routes.
+    pub(super) fn leave(&mut self, id: FrameId) -> Result<(), String> {
+        let Some(visit) = self[id].visit.take() else { return Ok(()) };
+        let flow = self[id].flow.clone();
+        let step = flow.step(visit.step);
+        let (mut outputs, mut longest) = (Vec::new(), Duration::ZERO);
+        for (worker, Slot { done, children, .. }) in step.workers().iter().zip(visit.slots) {
+            let Some((product, took)) = done else { continue };
+            let output = self.take_in(id, worker, product, &children);
+            let output = output.and_then(|output| self.finish(id, worker, output, took));
+            outputs.push(output.map_err(|cause| self.blame(id, worker, cause))?);
+            longest = longest.max(took);
+        }
+        let output = match &step.kind {
+            Kind::Parallel(members) => {
+                self.finish(id, step, Some(group_output(members, &outputs)), longest)
+            }
+            _ => Ok(outputs.pop().flatten()),
+        };
+        let routed = output.and_then(|output| Ok(self.route(id, step, output.as_ref())?));
+        routed.map_err(|cause| self.blame(id, step, cause))
     }
 
     pub(super) fn end(&mut self, id: FrameId) -> Result<(), String> {
         if self[id].board.is_rejected() {
             self[id].escalate(Reason::Rejected);
         }
-        self.output(id, &self[id].board)
-            .map(drop)
-            .map_err(|error| format!("the flow's `result` failed: {error}"))
+        let frame = &self[id];
+        self.output(id, &frame.board).map_err(|error| {
+            format!("the `result` of the flow `{}` failed: {error}", frame.flow.name())
+        })?;
+        // A child that needs a person holds its parent where it is, so that it can still go on.
+        if let (Some(parent), true) = (frame.parent, frame.reasons.is_empty()) {
+            self.child_completed(parent);
+        }
+        Ok(())
     }
 
-    /// Acts on what the product means, and returns the step's output.
+    /// Acts on what the product means, and returns the worker's output.
     fn take_in(
         &mut self,
         id: FrameId,
         step: &Step,
         product: Product,
-    ) -> Result<Option<Content>, serde_json::Error> {
-        let name = &step.name;
+        children: &[FrameId],
+    ) -> Result<Option<Content>, Cause> {
         let output = match (product, step.meaning) {
-            (Product::Nothing, _) => None,
+            (Product::Nothing, _) => return Ok(None),
+            (Product::Children, _) => return Ok(self.take_in_children(id, step, children)?),
+            (Product::Output(reply), _) if matches!(step.kind, Kind::Send(_)) => {
+                return Ok(Some(reply));
+            }
             (Product::Repeated(judgement, output), _) => {
-                Some(self.judge(id, step, judgement, output, true))
+                self.judge(id, step, judgement, output, true)
             }
-            (Product::Decided(decision), _) => Some(self.decide(id, step, decision)),
-            (Product::Output(output), Meaning::Verdict) => {
-                let (judgement, output) = self.ruling(id, step, &output)?;
-                Some(self.judge(id, step, judgement, output, false))
-            }
+            (Product::Decided(decision), _) => self.decide(id, step, decision),
+            (Product::Output(verdict), Meaning::Verdict) => self.rule_on(id, step, &verdict)?,
             (Product::Output(draft), Meaning::Draft) => {
                 let drafter = self.plan.part(step).map(|part| part.agent.clone());
                 let can_stall = drafter
                     .as_ref()
                     .is_some_and(|drafter| drafter.role().meaning == agents::Meaning::Draft);
-                self[id].drafter = drafter;
                 self.write(id, step, draft.clone(), can_stall);
-                self[id].last_said_draft = Some(draft.clone());
-                Some(draft)
+                (self[id].drafter, self[id].last_said_draft) = (drafter, Some(draft.clone()));
+                draft
             }
             (Product::Output(choice), Meaning::Choice) => {
                 self[id].instructions =
                     choice.data().and_then(|choice| choice["instructions"].as_str()).map(Arc::from);
-                Some(choice)
+                choice
             }
             (Product::Output(answer), Meaning::Data) => {
-                self[id].note_answer(Said { step: name.clone(), content: answer.clone() });
-                self[id].remember(format!("{name} answered"));
-                Some(answer)
+                self[id].note_answer(Said { step: step.name.clone(), content: answer.clone() });
+                self[id].remember(format!("{} answered", step.name));
+                answer
             }
         };
-        *self[id].visits.entry(name.clone()).or_default() += 1;
-        self.path.push(name.clone());
-        if let Some(output) = &output {
-            self[id].outputs.insert(name.clone(), output.clone());
-            self[id].last_output = Some(output.clone());
-            if self.plan.keeps_transcript {
-                self.transcript.push(Said { step: name.clone(), content: output.clone() });
-            }
+        if self.plan.keeps_transcript {
+            let said = Said { step: self[id].name(step), content: output.clone() };
+            self[id].transcript.push(said);
         }
+        Ok(Some(output))
+    }
+
+    /// Counts the visit, and applies the step's `set`.
+    fn finish(
+        &mut self,
+        id: FrameId,
+        step: &Step,
+        output: Option<Content>,
+        took: Duration,
+    ) -> Result<Option<Content>, Cause> {
+        let frame = &mut self[id];
+        *frame.visits.entry(step.name.clone()).or_default() += 1;
+        if let Some(output) = &output {
+            frame.outputs.insert(step.name.clone(), output.clone());
+            frame.last_output = Some(output.clone());
+        }
+        self.assign(id, step, output.as_ref())?;
+        let step = self[id].name(step);
+        self.path.push(step.clone());
+        self.events.push(Event::StepFinished {
+            step,
+            output: output.clone(),
+            millis: millis(took),
+        });
         Ok(output)
     }
 
-    fn write(&mut self, id: FrameId, step: &Step, draft: Content, can_stall: bool) {
+    pub(super) fn write(&mut self, id: FrameId, step: &Step, draft: Content, can_stall: bool) {
+        self[id].board.write(draft, can_stall);
+        self.note_draft(id, step);
+    }
+
+    pub(super) fn note_draft(&mut self, id: FrameId, step: &Step) {
         let frame = &mut self[id];
-        frame.board.write(draft.clone(), can_stall);
-        let number = frame.board.number();
+        let (number, draft) =
+            (frame.board.number(), frame.board.draft().cloned().unwrap_or_default());
         frame.remember(format!("{} wrote draft {number}", step.name));
-        self.events.push(Event::Drafted { step: step.name.clone(), number, draft });
+        let step = frame.name(step);
+        self.events.push(Event::Drafted { step, number, draft });
     }
 
-    /// A gate's answer as the engine rules on it: a broken rule or a low score is no pass, whatever
-    /// the gate called it. The output is made to agree, since `set` and `when` read that.
-    fn ruling(
-        &self,
-        id: FrameId,
-        step: &Step,
-        answer: &Content,
-    ) -> Result<(Judgement, Content), serde_json::Error> {
-        let mut output = answer.to_value();
-        let Verdict { mut feedback, failed, score, mut action } = Verdict::deserialize(&output)?;
-        let missed_bar = step.min_score.filter(|&bar| score < bar);
-        if action == Action::Proceed && (missed_bar.is_some() || !failed.is_empty()) {
-            action = Action::Retry;
-            if let Some(bar) = missed_bar {
-                feedback = format!("Scored {score}; needs {bar}. {feedback}");
-            }
-            (output["action"], output["feedback"]) =
-                (action.as_str().into(), feedback.as_str().into());
-        }
-        let judgement = Judgement {
-            step: step.name.clone(),
-            action,
-            score: Some(score),
-            failed,
-            feedback: feedback.into(),
-            draft_sha256: self[id].board.draft_sha256(),
-            rules_sha256: self.plan.part(step).and_then(|part| part.rules_sha256.clone()),
-        };
-        Ok((judgement, output.into()))
-    }
-
-    fn decide(&mut self, id: FrameId, step: &Step, decision: Decision) -> Content {
-        let Decision { action, feedback, edit } = decision;
-        if let Some(edit) = edit.filter(|edit| Some(edit) != self[id].board.draft()) {
-            self.write(id, step, edit, false);
-        }
-        let output = json!({ "feedback": feedback, "failed": [], "score": null, "action": action });
-        let draft_sha256 = self[id].board.draft_sha256();
-        let judgement = Judgement {
-            step: step.name.clone(),
-            action,
-            score: None,
-            failed: Vec::new(),
-            feedback,
-            draft_sha256,
-            rules_sha256: None,
-        };
-        self.judge(id, step, judgement, output.into(), false)
-    }
-
-    fn judge(
-        &mut self,
-        id: FrameId,
-        step: &Step,
-        judgement: Judgement,
-        output: Content,
-        repeated: bool,
-    ) -> Content {
-        let frame = &mut self[id];
-        let overrides = matches!(step.kind, Kind::Human(_)) && judgement.action == Action::Proceed;
-        frame.board.judge(Mark {
-            judgement: judgement.clone(),
-            output: output.clone(),
-            binding: step.is_routing_gate(),
-            overrides,
-        });
-        frame.reasons.retain(|reason| !(overrides && *reason == Reason::Alert));
-        frame.remember(format!("{} said {}", step.name, judgement.action));
-        if judgement.action == Action::Alert {
-            frame.escalate(Reason::Alert);
-        } else if frame.board.has_passed() {
-            frame.reasons.retain(|reason| !matches!(reason, Reason::LoopLimit | Reason::Stalled));
-            frame.spent = None;
-        }
-        self.events.push(Event::Judged { judgement, repeated });
-        output
-    }
-
-    /// Applies the step's `set`. Every template sees the run as it was before any of them.
-    fn assign(
-        &mut self,
-        id: FrameId,
-        step: &Step,
-        output: Option<&Content>,
-    ) -> Result<(), Box<dyn std::error::Error>> {
-        let scope = self.scope(id, output);
+    /// Every template of a `set` sees the run as it was before any of them.
+    fn assign(&mut self, id: FrameId, step: &Step, output: Option<&Content>) -> Result<(), Cause> {
+        let scope = self.scope(id).after(output);
         let values: Vec<Value> =
             step.set.iter().map(|(_, value)| value.render(&scope)).collect::<Result<_, _>>()?;
         for ((key, _), value) in step.set.iter().zip(values) {
             match key {
                 SetKey::State(key) => drop(self[id].state.insert(key.clone(), value)),
                 SetKey::Draft => {
-                    self[id].drafter = None;
                     let draft = Some(Content::from(value)).filter(|draft| !draft.is_blank());
                     self.write(id, step, draft.ok_or("its `set` gives an empty draft")?, false);
+                    self[id].drafter = None;
                 }
             }
         }
         Ok(())
     }
+}
+
+/// Each member's output by its name, and the verdict of the gates among them.
+fn group_output(members: &[Step], outputs: &[Option<Content>]) -> Content {
+    let named = || members.iter().zip(outputs.iter().map(Option::as_ref));
+    let mut fields: Map<String, Value> = named()
+        .map(|(member, output)| {
+            (member.name.to_string(), output.map(Content::to_value).unwrap_or_default())
+        })
+        .collect();
+    fields.extend(group_verdict(
+        named()
+            .filter(|(member, _)| member.is_gate())
+            .filter_map(|(member, output)| Some((member, output?.data()?))),
+    ));
+    Value::Object(fields).into()
 }

@@ -4,21 +4,43 @@ use std::path::Path;
 
 use fastrand::Rng;
 use redraft_runtime::agents::Request;
-use redraft_runtime::{Answer, Budget, Line, RunResult, Runtime, Scripted, Status, Verdict, json};
+use redraft_runtime::{
+    Answer, Budget, Builder, Line, RunResult, Runtime, Scripted, Status, Verdict, json,
+};
 use rusqlite::Connection;
 
 use crate::properties::{random_flow, random_reply};
-use crate::{CONTENT_GENERATOR, brief, builder, finish, inputs, load};
+use crate::sending::Recorder;
+use crate::{CONTENT_GENERATOR, brief, finish, inputs, load};
+
+fn builder() -> Builder {
+    crate::builder().outside(Recorder::default())
+}
 
 /// Every kind of step, a repair, and a loop that runs out.
 const EVERYTHING: &str = "inputs: { request: string }
 state: { rounds: 0 }
 steps:
-  plan: { role: agent, output: { angle: string }, next: writer }
-  writer: { role: writer, context: transcript, set: { rounds: '{{ state.rounds + 1 }}' }, next: reviewer }
-  reviewer: { role: reviewer, routes: { proceed: fork, retry: { to: writer, max: 2, exhausted: fork } } }
+  plan: { role: agent, output: { angle: string }, next: each }
+  each:
+    flow:
+      inputs: { n: integer }
+      steps: { note: { role: agent, next: end } }
+    for_each: '[1, 2]'
+    max_items: 2
+    with: { n: '{{ item }}' }
+    next: pause
+  pause: { sleep: 1ms, next: writer }
+  writer: { role: writer, context: transcript, set: { rounds: '{{ state.rounds + 1 }}' }, next: gates }
+  gates:
+    parallel:
+      reviewer: { role: reviewer }
+      length: { check: { rules: { L: { assert: draft | words > 3 } }, command: ['true'] } }
+    routes: { proceed: fork, retry: { to: writer, max: 2, exhausted: fork } }
   fork: { next: [{ to: sign, when: state.rounds > 1 }, end] }
-  sign: { human: 'Round {{ state.rounds }}?', routes: { proceed: end, retry: { to: writer, max: 1 } } }
+  sign: { human: 'Round {{ state.rounds }}?', routes: { proceed: post, retry: { to: writer, max: 1 } } }
+  post: { http: { url: 'http://127.0.0.1/posts', json: '{{ draft }}' }, next: mail }
+  mail: { email: { smtp: 'smtp://127.0.0.1', from: a@b.example, to: c@d.example, subject: Done, body: Yes }, next: end }
 ";
 
 /// Answers from the request alone, as it must to answer a resumed run as it did the whole one.
@@ -54,6 +76,8 @@ fn essence(result: &RunResult) -> serde_json::Value {
         .as_object_mut()
         .unwrap()
         .retain(|key, _| !["id", "started", "millis"].contains(&key.as_str()));
+    // Work that runs at once may finish in either order.
+    result["path"].as_array_mut().unwrap().sort_by_key(ToString::to_string);
     result
 }
 
@@ -90,7 +114,12 @@ async fn crash_at_every_record(
             usize::try_from(runtime.journal().result("last").await.unwrap().usage.calls).unwrap();
         let resumed = see_through(&runtime, finish(runtime.resume("last")).await).await;
         assert_eq!(essence(&resumed), essence(&whole), "after {records} records of\n{yaml}");
-        assert_eq!(model.requests(), requests[paid..], "after {records} records of\n{yaml}");
+        assert_eq!(
+            model.requests().len(),
+            requests.len() - paid,
+            "after {records} records of\n{yaml}"
+        );
+        assert!(model.requests().iter().all(|request| requests.contains(request)));
         assert_eq!(runtime.journal().result("last").await.unwrap(), resumed);
     }
 }

@@ -3,8 +3,11 @@
 #![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod budgets;
+mod checks;
+mod composition;
 mod context;
 mod crashes;
+mod edits;
 mod embedding;
 mod endings;
 mod events;
@@ -14,6 +17,7 @@ mod properties;
 mod replies;
 mod resuming;
 mod routing;
+mod sending;
 mod store;
 
 use redraft_runtime::agents::Request;

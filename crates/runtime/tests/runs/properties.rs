@@ -8,7 +8,10 @@ use redraft_runtime::{Action, Event, Line, Scripted, Status, Verdict, json};
 
 use crate::{builder, watch};
 
-const ROLES: [&str; 6] = ["supervisor", "writer", "reviewer", "finalizer", "agent", ""];
+const ROLES: [&str; 9] =
+    ["supervisor", "writer", "reviewer", "finalizer", "agent", "", "group", "map", "editor"];
+const CHILD: &str =
+    "{ steps: { c: { role: agent, next: [{ to: c, when: visits.c < 2, max: 1 }, end] } } }";
 const CONDITIONS: [&str; 4] = ["draft", "not verdict", "verdict == 'retry'", "visits.s0 % 2 == 0"];
 
 /// A random flow that loads. Its steps are named `s0`, `s1` and so on, and described by their role.
@@ -30,13 +33,20 @@ fn any_flow(rng: &mut Rng) -> String {
         let mut edge = |guarded| any_edge(rng, step, count, guarded);
         let routing = match role {
             "supervisor" => format!("routes: {{ A: {}, B: {} }}", edge(is_routed), edge(false)),
-            "reviewer" if is_routed => {
+            "reviewer" | "group" if is_routed => {
                 format!("routes: {{ proceed: {}, retry: {} }}", edge(false), edge(false))
             }
             _ => format!("next: [{}, {}]", edge(true), edge(false)),
         };
-        let role =
-            if role.is_empty() { String::new() } else { format!("role: {role}, system: {role}, ") };
+        let role = match role {
+            "" => String::new(),
+            "editor" => "role: writer, system: editor, revise: edits, ".to_owned(),
+            "group" => format!(
+                "parallel: {{ a{step}: {{ role: reviewer, system: reviewer }}, b{step}: {{ role: reviewer, system: reviewer too }} }}, "
+            ),
+            "map" => format!("for_each: '[1, 2]', max_items: 2, flow: {CHILD}, "),
+            role => format!("role: {role}, system: {role}, "),
+        };
         writeln!(yaml, "  s{step}: {{ {role}{routing} }}").unwrap();
     }
     yaml
@@ -78,7 +88,7 @@ pub(crate) fn random_reply(seed: u64, request: &Request) -> Line {
 #[tokio::test]
 async fn no_run_exceeds_its_bound_and_none_is_wrongly_approved() {
     let (mut reached, mut approved) = (0, 0);
-    for seed in 0..400 {
+    for seed in 0..600 {
         let yaml = random_flow(&mut Rng::with_seed(seed));
         let bound = crate::load(builder(), &yaml).1.bound();
         let (result, events) =
@@ -88,9 +98,9 @@ async fn no_run_exceeds_its_bound_and_none_is_wrongly_approved() {
         let steps = events
             .iter()
             .filter(|event| matches!(event, Event::StepStarted { model: Some(_), .. }))
-            .count() as u128;
+            .count() as u64;
         assert!(
-            steps <= bound.steps && u128::from(result.usage.calls) <= bound.calls,
+            steps <= bound.steps && result.usage.calls <= bound.calls,
             "seed {seed}: {bound:?}\n{yaml}"
         );
         reached += usize::from(steps == bound.steps && steps > 2);

@@ -1,4 +1,4 @@
-//! Takes credentials out of what a provider sends back.
+//! Takes credentials out of what a server sends back.
 
 use secrecy::{ExposeSecret, SecretString};
 
@@ -11,16 +11,28 @@ const LONGEST_QUOTE: usize = 600;
 
 /// The credentials of one endpoint, longest first so that none is left half masked.
 #[derive(Default)]
-pub(super) struct Secrets(Vec<SecretString>);
+pub struct Secrets(Vec<SecretString>);
 
 impl Secrets {
-    pub(super) fn add(&mut self, secret: &str) {
+    /// Adds one.
+    pub fn add(&mut self, secret: &str) {
         let place = self.at_least(secret.len()).count();
         self.0.insert(place, secret.into());
     }
 
-    /// A provider's words as one short line that is safe to print.
-    pub(super) fn quote(&self, words: &str) -> String {
+    /// Adds one, and the login within it if it is a URL that has one.
+    pub fn add_with_login(&mut self, secret: &str) {
+        self.add(secret);
+        if let Ok(url) = reqwest::Url::parse(secret) {
+            // A user name without a password is a token.
+            let login = url.password().unwrap_or(url.username());
+            self.add(login);
+            self.add(&percent_encoding::percent_decode_str(login).decode_utf8_lossy());
+        }
+    }
+
+    /// A server's words as one short line that is safe to print.
+    pub fn quote(&self, words: &str) -> String {
         let masked = self
             .at_least(SHORTEST_IN_ERRORS)
             .fold(words.to_owned(), |words, secret| words.replace(secret, MASK));
@@ -34,7 +46,7 @@ impl Secrets {
     }
 
     /// Masks the secrets in `answer[from..]`.
-    pub(super) fn mask(&self, answer: &mut String, from: usize) {
+    pub fn mask(&self, answer: &mut String, from: usize) {
         for secret in self.at_least(SHORTEST_IN_ANSWERS) {
             if answer[from..].contains(secret) {
                 let masked = answer[from..].replace(secret, MASK);
@@ -44,7 +56,7 @@ impl Secrets {
     }
 
     /// The length of the longest end of `text` that more text could turn into a secret.
-    pub(super) fn undecided(&self, text: &str) -> usize {
+    pub(crate) fn undecided(&self, text: &str) -> usize {
         let overlap = |secret: &str| {
             let lengths = 1..secret.len().min(text.len() + 1);
             lengths.rev().find(|&n| secret.get(..n).is_some_and(|start| text.ends_with(start)))

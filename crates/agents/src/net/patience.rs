@@ -1,17 +1,24 @@
-//! How long to wait for a provider, and how often to try again.
+//! How long to wait for a server, and how often to try again.
 
 use std::time::Duration;
 
-use super::{Env, variable};
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use reqwest::header::HeaderMap;
+
+use crate::provider::{Env, variable};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 const LONGEST_SETTING: Duration = Duration::from_hours(24);
 
-pub(super) struct Patience {
+/// Timeouts and retries, as the `REDRAFT_` variables set them.
+pub struct Patience {
+    /// How many times to try again.
     pub retries: u32,
     first_wait: Duration,
-    /// The longest wait that a provider may ask for.
+    /// The longest wait that a server may ask for.
     pub longest_wait: Duration,
+    /// For a connection.
     pub connect: Duration,
     /// For the first text. A reasoning model may be silent for minutes, streamed or not.
     pub reply: Duration,
@@ -20,7 +27,8 @@ pub(super) struct Patience {
 }
 
 impl Patience {
-    pub(super) fn from_env(env: &Env) -> Result<Self, String> {
+    /// The settings, or which of them is wrong.
+    pub fn from_env(env: &Env) -> Result<Self, String> {
         let retries = variable(env, "REDRAFT_RETRIES").map_or(Ok(6), |count| count.parse());
         Ok(Self {
             retries: retries.map_err(|_| "REDRAFT_RETRIES must be a whole number, such as 3")?,
@@ -33,7 +41,7 @@ impl Patience {
     }
 
     /// The pause after `retried` earlier retries. Jitter never shortens what was `asked` for.
-    pub(super) fn wait(&self, retried: u32, asked: Option<Duration>) -> Duration {
+    pub fn wait(&self, retried: u32, asked: Option<Duration>) -> Duration {
         let jitter = fastrand::f64() / 4.0;
         if let Some(asked) = asked {
             return asked + asked.min(LONGEST_BACKOFF).mul_f64(jitter);
@@ -49,4 +57,24 @@ fn duration(env: &Env, name: &str, default: Duration) -> Result<Duration, String
         .ok()
         .filter(|duration| *duration <= LONGEST_SETTING)
         .ok_or_else(|| format!("{name} must be a time of at most a day, such as 500ms, 30s or 5m"))
+}
+
+/// The wait that a response asks for.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name: &str| headers.get(name)?.to_str().ok();
+    let exact =
+        header("retry-after-ms").and_then(|millis| seconds(millis.parse::<f64>().ok()? / 1e3));
+    exact.or_else(|| seconds_or_date(header("retry-after")?))
+}
+
+fn seconds_or_date(text: &str) -> Option<Duration> {
+    if let Ok(count) = text.parse() {
+        return seconds(count);
+    }
+    let date = DateTimeParser::new().relaxed_weekday(true).parse_timestamp(text).ok()?;
+    Timestamp::now().duration_until(date).try_into().ok()
+}
+
+fn seconds(count: f64) -> Option<Duration> {
+    (count >= 0.0).then(|| Duration::from_secs_f64(count.min(f64::from(u32::MAX))))
 }

@@ -1,0 +1,118 @@
+//! Checks `http` and `email` steps, and the alerter.
+
+use std::sync::Arc;
+
+use super::step::{Group, kind_of};
+use super::{Compiler, Site};
+use crate::read::Place;
+use crate::spec::{EmailSpec, HttpSpec, Recipients, StepSpec};
+use crate::template::Body;
+use crate::{Email, Http, Message, Sending, Step, StepId, UrlTemplate, did_you_mean};
+
+const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
+
+impl Compiler<'_> {
+    pub(super) fn http(&mut self, spec: HttpSpec, at: Place<'_>) -> Arc<Sending> {
+        let method = spec
+            .method
+            .unwrap_or_else(|| if spec.json.is_some() { "POST" } else { "GET" }.to_owned())
+            .to_uppercase();
+        if !METHODS.contains(&method.as_str()) {
+            self.invalid(
+                at.key("method"),
+                format!("unknown method `{method}`"),
+                did_you_mean(&method, METHODS),
+            );
+        }
+        self.sending(|this| {
+            let headers = spec.headers.into_iter().map(|(name, value)| {
+                let at = at.key("headers").key(&name);
+                if name.is_empty()
+                    || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+                {
+                    this.invalid(
+                        at,
+                        format!("`{name}` is not a header's name"),
+                        "a name is literal: letters, digits and `-`",
+                    );
+                }
+                (name, this.template(&value, at, Site::Sending))
+            });
+            let headers = headers.collect();
+            let json =
+                spec.json.map(|json| this.value_template(json, at.key("json"), Site::Sending));
+            Message::Http(Http {
+                method,
+                url: this.url(spec.url, "http", at.key("url")),
+                headers,
+                json,
+            })
+        })
+    }
+
+    pub(super) fn email(&mut self, spec: EmailSpec, at: Place<'_>) -> Arc<Sending> {
+        let to = match spec.to {
+            Recipients::One(to) => vec![to],
+            Recipients::Several(to) => to,
+        };
+        if to.is_empty() {
+            self.invalid(at.key("to"), "this email goes to nobody", "give an address");
+        }
+        self.sending(|this| {
+            Message::Email(Email {
+                smtp: this.url(spec.smtp, "smtp", at.key("smtp")),
+                from: this.template(&spec.from, at.key("from"), Site::Sending),
+                to: to
+                    .iter()
+                    .enumerate()
+                    .map(|(index, to)| this.template(to, at.key("to").item(index), Site::Sending))
+                    .collect(),
+                subject: this.template(&spec.subject, at.key("subject"), Site::Sending),
+                body: this.template(&spec.body, at.key("body"), Site::Sending),
+            })
+        })
+    }
+
+    fn sending(&mut self, compile: impl FnOnce(&mut Self) -> Message) -> Arc<Sending> {
+        self.read = crate::template::Variables::default();
+        let message = compile(self);
+        Arc::new(Sending { message, variables: std::mem::take(&mut self.read) })
+    }
+
+    fn url(&mut self, source: String, scheme: &str, at: Place<'_>) -> UrlTemplate {
+        let has_scheme = source.split_once("://").is_some_and(|(start, _)| {
+            start.strip_suffix('s').unwrap_or(start).eq_ignore_ascii_case(scheme)
+        });
+        if !has_scheme && !source.starts_with('{') {
+            self.invalid(
+                at,
+                "this is not an address",
+                format!("begin with `{scheme}s://`, `{scheme}://` or `{{{{ env.NAME }}}}`"),
+            );
+        }
+        let mut template = self.template(&source, at, Site::Sending);
+        if let Body::Jinja(environment, _) = &mut template.0 {
+            environment.set_formatter(crate::template::url::format);
+        }
+        UrlTemplate { source, template }
+    }
+
+    pub(super) fn alerter(&mut self, spec: StepSpec, at: Place<'_>) -> Option<Step> {
+        if !matches!(kind_of(at), Some("http" | "email")) {
+            if !at.is_damaged() {
+                self.invalid(at, "the alerter sends nothing", "give it `http` or `email`");
+            }
+            return None;
+        }
+        if !spec.set.is_empty() {
+            self.misplaced(at, "set", "the alerter", "nothing runs after it");
+        }
+        // Like a member of a group, it has no routing.
+        Some(self.step(
+            "alerter",
+            spec,
+            at,
+            Some(Group { id: StepId::START, routes: &[], min_score: None }),
+        ))
+    }
+}

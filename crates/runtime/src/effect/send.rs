@@ -1,0 +1,128 @@
+//! An `http` or `email` step. Secrets enter here, and are taken out of whatever comes back.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::sync::Arc;
+
+use redraft_agents::net::Secrets;
+use redraft_graph::{self as graph, Message, Scope, Sending, Variable};
+use reqwest::Url;
+use serde_json::{Value, json};
+
+use super::{Performed, World};
+use crate::journal::for_each_string;
+use crate::{Email, HttpRequest};
+
+type Failure = Box<dyn Error + Send + Sync>;
+
+pub(crate) struct Delivery {
+    pub sending: Arc<Sending>,
+    /// What its templates read from the run.
+    pub values: BTreeMap<Variable, Value>,
+    /// The same for every try at one visit, across resumes too.
+    pub key: String,
+}
+
+impl Delivery {
+    pub(super) async fn perform(self, world: &World) -> Performed {
+        let mut secrets = Secrets::default();
+        for value in self.sending.env().filter_map(|name| world.variable(name)) {
+            secrets.add_with_login(&value);
+        }
+        let scope = |variable: &Variable| match variable {
+            Variable::Env(name) => world.variable(name).into(),
+            _ => self.values.get(variable).cloned().unwrap_or_default(),
+        };
+        // The address is given as it was written.
+        let sent = match &self.sending.message {
+            Message::Http(http) => self
+                .http(http, &scope, world)
+                .await
+                .map_err(|cause| (format!("{} {}", http.method, http.url), cause)),
+            Message::Email(email) => self
+                .email(email, &scope, world)
+                .await
+                .map_err(|cause| (format!("email through {}", email.smtp), cause)),
+        };
+        match sent {
+            Ok(mut output) => {
+                for_each_string(&mut output, &mut |text| secrets.mask(text, 0));
+                Performed::Answered(output)
+            }
+            Err((what, cause)) => {
+                Performed::failed(format!("{what}: {}", secrets.quote(&cause.to_string())))
+            }
+        }
+    }
+
+    async fn http(
+        &self,
+        http: &graph::Http,
+        scope: &(impl Scope + Sync),
+        world: &World,
+    ) -> Result<Value, Failure> {
+        let url = Url::parse(&http.url.render(scope)?)
+            .ok()
+            .filter(|url| ["http", "https"].contains(&url.scheme()));
+        let mut headers = Vec::new();
+        for (name, value) in &http.headers {
+            let value = value.render(scope)?.trim().to_owned();
+            if value.contains(char::is_control) {
+                return Err(format!(
+                    "the header `{name}` would hold a line break or a control character"
+                )
+                .into());
+            }
+            headers.push((name.clone(), value));
+        }
+        if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("idempotency-key")) {
+            headers.push(("Idempotency-Key".to_owned(), self.key.clone()));
+        }
+        let url = url.ok_or("that is not an http:// or https:// address")?.into();
+        let json = http.json.as_ref().map(|json| json.render(scope)).transpose()?;
+        let reply = world
+            .outside
+            .http(HttpRequest { method: http.method.clone(), url, headers, json })
+            .await?;
+        match (reply.status, reply.body) {
+            (status @ 200..300, body) => Ok(json!({ "status": status, "body": body })),
+            (status, Value::String(words)) => Err(format!("HTTP {status} {words}").into()),
+            (status, body) => Err(format!("HTTP {status} {body}").into()),
+        }
+    }
+
+    async fn email(
+        &self,
+        email: &graph::Email,
+        scope: &(impl Scope + Sync),
+        world: &World,
+    ) -> Result<Value, Failure> {
+        let mut to = Vec::new();
+        for template in &email.to {
+            let text = template.render(scope)?;
+            // Only the flow's author and the environment can give a list.
+            if template.reads_the_run()
+                && (text.contains([',', ';', '\n', '\r']) || text.matches('@').count() != 1)
+            {
+                return Err(format!("the recipient {text:?} is not one address").into());
+            }
+            to.push(text.trim().to_owned());
+        }
+        let email = Email {
+            smtp: email.smtp.render(scope)?,
+            from: email.from.render(scope)?.trim().to_owned(),
+            to,
+            subject: email
+                .subject
+                .render(scope)?
+                .split(|c: char| c.is_whitespace() || c.is_control())
+                .filter(|word| !word.is_empty())
+                .collect::<Vec<_>>()
+                .join(" "),
+            body: email.body.render(scope)?.to_string(),
+            key: self.key.clone(),
+        };
+        world.outside.email(email).await?;
+        Ok(Value::Null)
+    }
+}

@@ -1,0 +1,54 @@
+//! The alerter, which runs once each time that a run ends `failed` or `escalated`.
+//!
+//! It is no step of the run: it has no task, cannot change the status, and ignores the budget.
+
+use redraft_graph::Kind;
+
+use super::Machine;
+use super::frame::FrameId;
+use super::task::{TaskId, timed_out};
+use crate::effect::{Delivery, Effect, Performed, Work};
+use crate::{Event, Status};
+
+#[derive(Default)]
+pub(super) struct Alerts {
+    /// How many have been sent in the life of the run.
+    sent: u32,
+    /// How the one for this ending went, once that is known.
+    pub last: Option<Result<(), String>>,
+}
+
+impl Machine {
+    /// The alert for this ending, if one is still due.
+    pub(super) fn alert(&self, ending: Status) -> Option<Effect> {
+        let is_due =
+            matches!(ending, Status::Failed | Status::Escalated) && self.alerts.last.is_none();
+        let step = self.plan.graph.alerter().filter(|_| is_due)?;
+        let Kind::Send(sending) = &step.kind else { return None };
+        let board = self.board_at_stop(FrameId::ROOT);
+        let values = sending.capture(&self.scope(FrameId::ROOT).with_board(&board));
+        let delivery = Delivery {
+            sending: sending.clone(),
+            values,
+            key: format!("{}-{ending}-{}-{}", self.id, self.path.len(), self.alerts.sent),
+        };
+        let limit = step.timeout.map(|timeout| (timeout, timed_out(timeout)));
+        Some(Effect {
+            task: TaskId::ALERT,
+            step: step.name.clone(),
+            work: Work::Send(Box::new(delivery)),
+            limit,
+        })
+    }
+
+    pub(super) fn alerted(&mut self, result: &Performed) {
+        let error = if let Performed::Failed { message, .. } = result {
+            Some(message.clone())
+        } else {
+            None
+        };
+        self.alerts.sent += u32::from(error.is_none());
+        self.alerts.last = Some(error.clone().map_or(Ok(()), Err));
+        self.events.push(Event::Alerted { error });
+    }
+}

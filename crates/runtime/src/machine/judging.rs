@@ -1,0 +1,107 @@
+//! From what a gate answered to the verdict that counts.
+
+use redraft_agents::{Action, Content, Verdict};
+use redraft_graph::{Kind, Step};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::Machine;
+use super::board::Mark;
+use super::frame::FrameId;
+use super::human::Decision;
+use crate::{Event, Judgement, Reason};
+
+impl Machine {
+    /// A broken rule or a low score is no pass, whatever the gate called it. The output is made to
+    /// agree, since `set` and `when` read that.
+    pub(super) fn rule_on(
+        &mut self,
+        id: FrameId,
+        step: &Step,
+        answer: &Content,
+    ) -> Result<Content, serde_json::Error> {
+        let mut output = answer.to_value();
+        let Verdict { mut feedback, failed, score, mut action } = Verdict::deserialize(&output)?;
+        let missed_bar = step.min_score.filter(|&bar| score < bar);
+        if action == Action::Proceed && (missed_bar.is_some() || !failed.is_empty()) {
+            action = Action::Retry;
+            if let Some(bar) = missed_bar {
+                feedback = format!("Scored {score}; needs {bar}. {feedback}");
+            }
+            (output["action"], output["feedback"]) =
+                (action.as_str().into(), feedback.as_str().into());
+        }
+        let judgement =
+            Judgement { score: Some(score), failed, ..self.judgement(id, step, action, &feedback) };
+        Ok(self.judge(id, step, judgement, output.into(), false))
+    }
+
+    pub(super) fn decide(&mut self, id: FrameId, step: &Step, decision: Decision) -> Content {
+        let Decision { action, feedback, edit } = decision;
+        if let Some(edit) = edit.filter(|edit| Some(edit) != self[id].board.draft()) {
+            self.write(id, step, edit, false);
+        }
+        let output = json!({ "feedback": feedback, "failed": [], "score": null, "action": action });
+        self.judge(id, step, self.judgement(id, step, action, &feedback), output.into(), false)
+    }
+
+    fn judgement(&self, id: FrameId, step: &Step, action: Action, feedback: &str) -> Judgement {
+        Judgement {
+            step: self[id].name(step),
+            action,
+            score: None,
+            failed: Vec::new(),
+            feedback: feedback.into(),
+            draft_sha256: self[id].board.draft_sha256(),
+            rules_sha256: self.plan.rules_sha256(step),
+        }
+    }
+
+    pub(super) fn judge(
+        &mut self,
+        id: FrameId,
+        step: &Step,
+        judgement: Judgement,
+        output: Content,
+        repeated: bool,
+    ) -> Content {
+        let frame = &mut self[id];
+        let overrides = matches!(step.kind, Kind::Human(_)) && judgement.action == Action::Proceed;
+        frame.board.judge(Mark {
+            judgement: judgement.clone(),
+            output: output.clone(),
+            binding: step.is_routing_gate(),
+            overrides,
+        });
+        frame.remember(format!("{} said {}", step.name, judgement.action));
+        if judgement.action == Action::Alert {
+            frame.escalate(Reason::Alert);
+        } else if overrides {
+            frame.reasons.retain(|reason| *reason != Reason::Alert);
+        }
+        self.events.push(Event::Judged { judgement, repeated });
+        output
+    }
+}
+
+/// The verdict of a group's gates together: the worst action, the lowest score, all the feedback.
+pub(super) fn group_verdict<'a>(
+    gates: impl Iterator<Item = (&'a Step, &'a Value)>,
+) -> Map<String, Value> {
+    let verdicts = gates.filter_map(|(gate, output)| {
+        let verdict = Verdict::deserialize(output).ok()?;
+        let feedback = if verdict.feedback.is_empty() {
+            String::new()
+        } else {
+            format!("{}: {}", gate.name, verdict.feedback)
+        };
+        Some(Verdict { feedback, ..verdict })
+    });
+    let together = verdicts.reduce(|all, next| Verdict {
+        feedback: format!("{}\n{}", all.feedback, next.feedback).trim().to_owned(),
+        failed: [all.failed, next.failed].concat(),
+        score: all.score.min(next.score),
+        action: all.action.max(next.action),
+    });
+    if let Value::Object(fields) = json!(together) { fields } else { Map::new() }
+}

@@ -1,0 +1,63 @@
+//! Email over SMTP.
+
+use lettre::message::header::ContentType;
+use lettre::message::{Mailbox, Mailboxes};
+use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
+use redraft_agents::net::is_loopback;
+use reqwest::Url;
+
+use super::{Email, Setback};
+
+pub(super) struct Outgoing {
+    transport: AsyncSmtpTransport<Tokio1Executor>,
+    message: Message,
+}
+
+impl Outgoing {
+    pub(super) fn new(email: &Email) -> Result<Self, String> {
+        let from: Mailbox = email
+            .from
+            .parse()
+            .map_err(|_| format!("the sender {:?} is not an address", email.from))?;
+        let id = format!("<{}@{}>", email.key, from.email.domain());
+        let mut message = Message::builder()
+            .from(from)
+            .subject(&email.subject)
+            .message_id(Some(id))
+            .header(ContentType::TEXT_PLAIN);
+        for to in &email.to {
+            let mailboxes: Mailboxes =
+                to.parse().map_err(|_| format!("the recipient {to:?} is not an address"))?;
+            message = mailboxes.into_iter().fold(message, lettre::message::MessageBuilder::to);
+        }
+        let message = message.body(email.body.clone()).map_err(|error| error.to_string())?;
+        let transport =
+            AsyncSmtpTransport::<Tokio1Executor>::from_url(encrypted(&email.smtp)?.as_str());
+        Ok(Self { transport: transport.map_err(|error| error.to_string())?.build(), message })
+    }
+
+    pub(super) async fn attempt(&self) -> Result<(), Setback> {
+        self.transport.send(self.message.clone()).await.map(drop).map_err(|error| {
+            let is_final = error.is_permanent() || error.is_client() || error.is_tls();
+            if is_final {
+                Setback::Final(error.to_string())
+            } else {
+                Setback::Passing(error.to_string(), None)
+            }
+        })
+    }
+}
+
+/// A plain `smtp://` would send its password in the clear, so with one it must use STARTTLS unless
+/// it stays on this host. Without one it does where the server can.
+fn encrypted(smtp: &str) -> Result<Url, String> {
+    let mut url = Url::parse(smtp).map_err(|_| "that is not an smtp:// or smtps:// address")?;
+    if url.scheme() == "smtp"
+        && !is_loopback(&url)
+        && !url.query_pairs().any(|(key, _)| key == "tls")
+    {
+        let tls = if url.password().is_some() { "required" } else { "opportunistic" };
+        url.query_pairs_mut().append_pair("tls", tls);
+    }
+    Ok(url)
+}
