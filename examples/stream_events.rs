@@ -2,7 +2,6 @@
 //!
 //!     OPENAI_API_KEY=… cargo run --example stream_events
 
-use futures_util::StreamExt;
 use redraft_runtime::{Budget, Event, Runtime, json};
 
 #[tokio::main]
@@ -13,7 +12,7 @@ async fn main() -> anyhow::Result<()> {
     let mut run =
         runtime.start(&flow, json!({ "request": "A post on remote work" }), budget).await?;
 
-    while let Some(event) = run.next().await {
+    while let Some(event) = run.next_event().await {
         match event {
             Event::StepStarted { step, visit, .. } => println!("\n== {step}, visit {visit}"),
             Event::Delta { text, .. } => print!("{text}"),

@@ -73,7 +73,10 @@ async fn a_schema_names_each_field_and_excuses_the_rules_that_count_on_it() {
     );
     let result =
         run(&flow, &Scripted::new().step("writer", [json!({ "title": "Green tea" })])).await;
-    insta::assert_snapshot!(result.gates[0].feedback, @"");
+    insta::assert_snapshot!(result.gates[0].feedback, @r#"
+    schema: `draft.title` is longer than 3 characters; `draft.tags` is not of type "array"
+    T: it cannot be checked until the draft fits the schema
+    "#);
     assert!(
         verdict("check: { schema: { type: object } }", "Not JSON")
             .await
