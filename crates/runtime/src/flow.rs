@@ -51,6 +51,11 @@ impl Flow {
         Bound::of(&self.0)
     }
 
+    /// The SHA-256 of the text of the flow and of the files that it reads, wherever they lie.
+    pub fn version(&self) -> &str {
+        &self.0.stored.version
+    }
+
     /// A line that says which models were chosen, if neither the flow nor the user chose them.
     pub fn model_notice(&self) -> Option<&str> {
         self.0.seats.iter().find_map(|seat| seat.notice.as_deref())

@@ -33,6 +33,7 @@ mod resume;
 mod run;
 mod runtime;
 mod start;
+pub mod stats;
 
 pub use bound::Bound;
 pub use builder::Builder;
@@ -49,9 +50,10 @@ pub use redraft_agents::{
 };
 pub use redraft_graph as graph;
 pub use redraft_graph::Budget;
-pub use result::{Judgement, Question, Reason, RunResult, Status, Usage};
+pub use result::{Ending, Judgement, Question, Reason, RunResult, Status, Usage};
 pub use resume::{Answer, Resume, ResumeError};
 pub use run::{Canceller, Run};
 pub use runtime::Runtime;
 pub use serde_json::json;
 pub use start::Start;
+pub use stats::Stats;

@@ -120,7 +120,7 @@ pub enum Status {
 }
 
 /// Why a run needs a person.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     /// An edge's `max` was spent.
@@ -146,6 +146,35 @@ impl fmt::Display for Status {
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
+    }
+}
+
+/// What a run came to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Ending {
+    /// Its status.
+    pub status: Status,
+    /// Why it needs a person, if it is escalated.
+    pub reason: Option<Reason>,
+    /// Whether it is approved.
+    pub approved: bool,
+}
+
+impl Ending {
+    pub(crate) fn new(status: Status, reason: Option<Reason>, approved: bool) -> Self {
+        Self { status, reason: reason.filter(|_| status == Status::Escalated), approved }
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.status, self.reason) {
+            _ if self.approved => f.write_str("approved"),
+            (Status::Completed, _) => f.write_str("completed, not approved"),
+            (status, Some(reason)) => write!(f, "{status} ({reason})"),
+            (status, None) => status.fmt(f),
+        }
     }
 }
 

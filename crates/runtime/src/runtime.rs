@@ -52,8 +52,13 @@ impl Runtime {
         self.load_source(Source::new(path, yaml), Choice::default())
     }
 
+    /// Checks a flow against the roles, and chooses no models for it.
+    pub fn graph(&self, source: Source) -> Result<graph::Flow, Problems> {
+        graph::Flow::load(source, &self.0.role_infos)
+    }
+
     pub(crate) fn load_source(&self, source: Source, earlier: Choice) -> Result<Flow, Problems> {
-        let graph = graph::Flow::load(source, &self.0.role_infos)?;
+        let graph = self.graph(source)?;
         Ok(Flow(Arc::new(Plan::new(
             graph,
             &self.0.roles,

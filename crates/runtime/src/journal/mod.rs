@@ -5,6 +5,7 @@
 
 mod database;
 mod history;
+mod outline;
 mod owner;
 mod query;
 mod record;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 use database::Database;
 pub use history::{Exchange, History, Visit};
+pub(crate) use outline::{Beat, Outline, Reader};
 pub use query::Filter;
 pub(crate) use record::{Header, Record};
 pub(crate) use texts::for_each_string;

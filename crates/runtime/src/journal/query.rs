@@ -1,6 +1,7 @@
 //! Finding, listing and deleting runs.
 
 use jiff::Timestamp;
+use redraft_graph::Source;
 use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
 
@@ -12,12 +13,15 @@ use crate::{Reason, RunResult, Status};
 
 /// Short transactions, so that pruning does not hold up runs that are at work.
 const RUNS_PER_DELETION: usize = 200;
+const OF_VERSION: &str = "flow IN (SELECT key FROM flows WHERE instr(version, lower(?)) = 1)";
 
 /// Which runs are meant. The default is all of them.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     /// Runs of the flow with this name.
     pub flow: Option<String>,
+    /// Runs of a flow whose [version](crate::Flow::version) begins this way.
+    pub version: Option<String>,
     /// Runs with any of these statuses, if any are given.
     pub statuses: Vec<Status>,
     /// Runs with this reason.
@@ -131,10 +135,11 @@ impl Filter {
         select(connection, &condition, self.limit, values)
     }
 
-    fn condition(&self) -> (String, Vec<Value>) {
+    pub(super) fn condition(&self) -> (String, Vec<Value>) {
         let time = |time: Timestamp| nanoseconds(time).into();
         let clauses = [
             ("name = ?", self.flow.clone().map(Value::from)),
+            (OF_VERSION, self.version.clone().map(Value::from)),
             ("reason = ?", self.reason.map(|reason| reason.to_string().into())),
             ("approved = ?", self.approved.map(Value::from)),
             ("started >= ?", self.since.map(time)),
@@ -181,6 +186,11 @@ pub(super) fn find(connection: &Connection, run: &str) -> Result<RunRow, Fault> 
         (Some(_), false) => Err(Fault::Refused(JournalError::Ambiguous(run.to_owned()))),
         (None, _) => Err(Fault::Refused(JournalError::NoSuchRun(run.to_owned()))),
     }
+}
+
+pub(super) fn source_of(connection: &Connection, flow: i64) -> Result<Source, Fault> {
+    let mut statement = connection.prepare_cached("SELECT source FROM flows WHERE key = ?")?;
+    Ok(serde_json::from_str(&statement.query_row([flow], |row| row.get::<_, String>(0))?)?)
 }
 
 fn select(

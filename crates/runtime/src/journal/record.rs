@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::database::Fault;
-use super::texts::{Known, Table};
+use super::texts::{Known, Table, for_each_string, keep};
 use crate::Event;
 use crate::machine::{Input, TaskId};
 use crate::models::Choice;
@@ -99,9 +99,22 @@ impl Record {
         if let Some(Event::RunStopped { .. }) = self.events.last() {
             value["events"][self.events.len() - 1]["result"]["path"] = Value::Array(Vec::new());
         }
+        // Statistics read no long texts, so the names that they count by stay, however long.
+        let taken: Vec<Value> = names(&mut value).map(Value::take).collect();
         known.extract(&mut value, &mut texts);
+        for (place, name) in names(&mut value).zip(taken) {
+            *place = name;
+            for_each_string(place, &mut keep);
+        }
         Ok(Row { body: serde_json::to_string(&value)?, texts })
     }
+}
+
+/// The step and the broken rules of each of a record's events.
+fn names(record: &mut Value) -> impl Iterator<Item = &mut Value> {
+    let events = record["events"].as_array_mut().into_iter().flatten();
+    let fields = events.filter_map(Value::as_object_mut).flatten();
+    fields.filter(|(key, _)| ["step", "failed"].contains(&key.as_str())).map(|(_, name)| name)
 }
 
 /// Every record of a run, in order.

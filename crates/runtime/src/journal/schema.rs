@@ -9,6 +9,7 @@ const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE flows (
         key     INTEGER PRIMARY KEY,
         sha256  TEXT NOT NULL UNIQUE,
+        version TEXT NOT NULL,
         source  TEXT NOT NULL
     ) STRICT;
 

@@ -1,7 +1,8 @@
 //! Stores each long text of a run once.
 //!
 //! A draft appears in a reply, in two events and in several prompts. In a record's JSON it is only a
-//! marker and a number; its bytes follow the first record that has it.
+//! marker and a number; its bytes follow the first record that has it. A text that stays in place and
+//! begins with the marker is given a second one.
 
 use std::collections::HashMap;
 
@@ -23,7 +24,7 @@ impl Known {
     /// Takes the long texts out of `value`, and adds the new ones to `texts`.
     pub(super) fn extract(&mut self, value: &mut Value, texts: &mut Vec<u8>) {
         for_each_string(value, &mut |text| {
-            if text.len() >= LONG || text.starts_with(MARKER) {
+            if text.len() >= LONG {
                 let next = self.0.len();
                 let number = *self.0.entry(Sha256::digest(&text).into()).or_insert(next);
                 if number == next {
@@ -31,9 +32,23 @@ impl Known {
                     texts.push(END);
                 }
                 *text = format!("{MARKER}{number}");
+            } else {
+                keep(text);
             }
         });
     }
+}
+
+/// Readies a text to stay in the record's JSON.
+pub(super) fn keep(text: &mut String) {
+    if text.starts_with(MARKER) {
+        text.insert(0, MARKER);
+    }
+}
+
+/// A text that stayed in the record's JSON, as it was.
+pub(super) fn kept(text: &str) -> &str {
+    text.strip_prefix(MARKER).unwrap_or(text)
 }
 
 /// The texts of a run, as its records are read in order.
@@ -55,6 +70,7 @@ impl Table {
             if let Some(number) = text.strip_prefix(MARKER) {
                 match number.parse().ok().and_then(|number: usize| self.0.get(number)) {
                     Some(stored) => text.clone_from(stored),
+                    None if number.starts_with(MARKER) => *text = number.to_owned(),
                     None => is_whole = false,
                 }
             }

@@ -1,5 +1,7 @@
 //! Owning a run, and adding to its records.
 
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use redraft_graph::Source;
@@ -7,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::database::{Database, Fault};
 use super::owner::{Claim, Owners, process_of};
-use super::query::{find, nanoseconds};
+use super::query::{find, nanoseconds, source_of};
 use super::record::{LastPrompts, Prompt, Row, read_records};
 use super::texts::Known;
 use super::{Header, Journal, JournalError, Record};
@@ -17,14 +19,16 @@ use crate::{Event, Reason, Status};
 
 /// A flow's source, ready to be stored once for all of its runs.
 pub(crate) struct StoredFlow {
+    pub version: Arc<str>,
     sha256: Arc<str>,
     source: String,
 }
 
 impl StoredFlow {
     pub(crate) fn new(source: &Source) -> Self {
+        let version = sha256(&serde_json::json!(texts_by_mention(source)).to_string());
         let source = serde_json::json!(source).to_string();
-        Self { sha256: sha256(&source), source }
+        Self { version, sha256: sha256(&source), source }
     }
 
     fn insert(&self, connection: &Connection) -> rusqlite::Result<i64> {
@@ -34,12 +38,22 @@ impl StoredFlow {
         known.optional()?.map_or_else(
             || {
                 connection
-                    .prepare("INSERT INTO flows (sha256, source) VALUES (?, ?)")?
-                    .insert((&self.sha256, &self.source))
+                    .prepare("INSERT INTO flows (sha256, version, source) VALUES (?, ?, ?)")?
+                    .insert((&self.sha256, &self.version, &self.source))
             },
             Ok,
         )
     }
+}
+
+/// Each file's text by its path from the flow's folder. The flow's own file has no name.
+fn texts_by_mention(source: &Source) -> BTreeMap<&Path, &str> {
+    let folder = Path::new(&source.path).with_file_name("");
+    let texts = source.files.iter().map(|(path, text)| {
+        let path = Path::new(if *path == source.path { "" } else { path });
+        (path.strip_prefix(&folder).unwrap_or(path), &**text)
+    });
+    texts.collect()
 }
 
 /// A run as it was left.
@@ -104,13 +118,8 @@ impl Journal {
         });
         let (claim, row) = take.await?;
         let read = database.read(move |connection| {
-            let source: String = connection.query_row(
-                "SELECT source FROM flows WHERE key = ?",
-                [row.flow],
-                |row| row.get(0),
-            )?;
             let (records, table) = read_records(connection, row.key)?;
-            Ok((serde_json::from_str(&source)?, records, table.known()))
+            Ok((source_of(connection, row.flow)?, records, table.known()))
         });
         let (source, records, known): (_, Vec<Record>, _) = read.await?;
         let mut prompts = LastPrompts::default();

@@ -1,0 +1,137 @@
+//! Reads many runs quickly: only the names and numbers in their events, and none of their texts.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+use redraft_agents::Action;
+use redraft_graph::Source;
+use rusqlite::{Connection, Row, params_from_iter};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use super::database::Fault;
+use super::query::source_of;
+use super::texts::kept;
+use super::{Filter, Journal, JournalError};
+use crate::{Ending, Usage};
+
+/// A run's row.
+pub(crate) struct Outline<'a> {
+    pub version: &'a str,
+    pub started: Timestamp,
+    pub ending: Ending,
+}
+
+/// What is kept of an [`Event`](crate::Event).
+pub(crate) enum Beat<'a> {
+    Started { step: &'a str, visit: u32 },
+    Called { step: &'a str, usage: Usage },
+    Judged { step: &'a str, action: Action, score: Option<u8>, failed: Vec<&'a str> },
+    Finished { step: &'a str, millis: u64 },
+    Stopped { millis: u64 },
+}
+
+/// Is told of each run, newest first.
+pub(crate) trait Reader: Send + 'static {
+    /// Whether it has been told the flow of this version.
+    fn knows(&self, version: &str) -> bool;
+    fn flow(&mut self, version: &str, source: Source);
+    fn begin(&mut self, run: &Outline<'_>);
+    fn beat(&mut self, beat: Beat<'_>);
+    fn end(&mut self, run: &Outline<'_>);
+}
+
+impl Journal {
+    pub(crate) async fn outline<R: Reader>(
+        &self,
+        filter: Filter,
+        mut reader: R,
+    ) -> Result<R, JournalError> {
+        let read = move |connection: &Connection| {
+            let ((condition, values), limit) =
+                (filter.condition(), filter.limit.map_or(-1, i64::from));
+            let mut runs = connection.prepare(&format!(
+                "SELECT key, flow, (SELECT version FROM flows WHERE key = flow), started, status, \
+                 reason, approved FROM runs WHERE {condition} ORDER BY key DESC LIMIT {limit}"
+            ))?;
+            let mut runs = runs.query(params_from_iter(values))?;
+            while let Some(run) = runs.next()? {
+                read_run(connection, run, &mut reader)?;
+            }
+            Ok(reader)
+        };
+        self.database().await?.read(read).await
+    }
+}
+
+fn read_run(connection: &Connection, row: &Row<'_>, reader: &mut impl Reader) -> Result<(), Fault> {
+    let run = Outline {
+        version: row.get_ref(2)?.as_str()?,
+        started: Timestamp::from_nanosecond(row.get::<_, i64>(3)?.into())?,
+        ending: Ending::new(word(row, 4)?, word(row, 5)?, row.get(6)?),
+    };
+    if !reader.knows(run.version) {
+        reader.flow(run.version, source_of(connection, row.get(1)?)?);
+    }
+    reader.begin(&run);
+    let mut bodies =
+        connection.prepare_cached("SELECT body FROM records WHERE run = ? ORDER BY number")?;
+    let mut bodies = bodies.query([row.get::<_, i64>(0)?])?;
+    while let Some(body) = bodies.next()? {
+        for event in serde_json::from_str::<Body<'_>>(body.get_ref(0)?.as_str()?)?.events {
+            event.beat().into_iter().for_each(|beat| reader.beat(beat));
+        }
+    }
+    reader.end(&run);
+    Ok(())
+}
+
+fn word<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T, Fault> {
+    Ok(serde_json::from_value(row.get_ref(column)?.as_str_or_null()?.into())?)
+}
+
+#[derive(Deserialize)]
+struct Body<'a> {
+    #[serde(borrow)]
+    events: Vec<Fields<'a>>,
+}
+
+/// The fields of every kind of event together, since serde would copy all of a tagged enum first.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Fields<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    step: Cow<'a, str>,
+    visit: u32,
+    usage: Option<Usage>,
+    millis: u64,
+    action: Option<Action>,
+    score: Option<u8>,
+    failed: Vec<String>,
+    repeated: bool,
+    result: Option<&'a RawValue>,
+}
+
+impl Fields<'_> {
+    fn beat(&self) -> Option<Beat<'_>> {
+        let step = kept(&self.step);
+        Some(match self.r#type {
+            "step_started" => Beat::Started { step, visit: self.visit },
+            "call_finished" => Beat::Called { step, usage: self.usage? },
+            "judged" if !self.repeated => Beat::Judged {
+                step,
+                action: self.action?,
+                score: self.score,
+                failed: self.failed.iter().map(|id| kept(id)).collect(),
+            },
+            "step_finished" => Beat::Finished { step, millis: self.millis },
+            "run_stopped" => {
+                let result: Fields<'_> = serde_json::from_str(self.result?.get()).ok()?;
+                Beat::Stopped { millis: result.millis }
+            }
+            _ => return None,
+        })
+    }
+}
