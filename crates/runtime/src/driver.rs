@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span, field};
 
-use crate::effect::{Effect, Interest, Stage, Watcher, World};
+use crate::effect::{Effect, Interest, Performed, Purse, Stage, Watcher, Work, World};
 use crate::journal::{JournalError, Record, RunWriter};
 use crate::machine::{Input, Machine};
 use crate::models::{Choice, Seated};
@@ -19,6 +19,8 @@ use crate::{Event, Run, RunResult, Status};
 
 pub(crate) struct Driver {
     pub machine: Machine,
+    /// The budget of the run's batch, if it has one.
+    pub purse: Option<Arc<Purse>>,
     writer: RunWriter,
     clock: Clock,
     /// What the machine has said since the last commit. None of it may be acted on yet.
@@ -31,6 +33,7 @@ impl Driver {
     pub(crate) fn new(machine: Machine, writer: RunWriter) -> Self {
         Self {
             machine,
+            purse: None,
             writer,
             clock: Clock::start(),
             records: Vec::new(),
@@ -48,6 +51,12 @@ impl Driver {
         self.effects.extend(reaction.effects);
         self.stopped = reaction.stopped;
         self.stopped.is_none()
+    }
+
+    /// Whether the run's own budget has no room for what comes next.
+    pub(crate) fn is_refused(&self) -> bool {
+        let next = self.effects.first().map(|effect| &effect.work);
+        matches!(next, Some(Work::Refused(Performed::OverBudget)))
     }
 
     /// Gives the run up, and forgets what the machine was told.
@@ -77,6 +86,7 @@ impl Driver {
             plan: self.machine.plan.clone(),
             models,
             watcher: Watcher::new(sender, interest),
+            purse: self.purse.take(),
         };
         Ok(Run::new(id, events, cancel.clone(), tokio::spawn(self.drive(stage, cancel, span))))
     }

@@ -16,6 +16,7 @@
 //! A pure state machine decides what a run does next, and a tokio driver performs it and keeps it in
 //! the [`Journal`]. Roles of your own implement [`Role`]; tests answer with a [`Scripted`] model.
 
+mod batch;
 mod bound;
 mod builder;
 mod driver;
@@ -35,6 +36,7 @@ mod runtime;
 mod start;
 pub mod stats;
 
+pub use batch::Batch;
 pub use bound::Bound;
 pub use builder::Builder;
 pub use error::Error;

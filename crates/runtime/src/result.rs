@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use redraft_agents::{Action, Content};
+use redraft_agents::{Action, Content, ModelErrorKind};
 use serde::{Deserialize, Serialize};
 
 use crate::Event;
@@ -26,6 +26,9 @@ pub struct RunResult {
     pub reason: Option<Reason>,
     /// Why it failed.
     pub error: Option<String>,
+    /// The kind of failure, where a model gave no reply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_kind: Option<ModelErrorKind>,
     /// The flow's `result`, or else the draft, or else the last step's output.
     pub output: Option<Content>,
     /// The draft, where the flow's `result` takes its place as the output.
@@ -56,6 +59,7 @@ impl RunResult {
             interrupted: false,
             reason: None,
             error: None,
+            error_kind: None,
             output: None,
             draft: None,
             approved: false,
@@ -74,6 +78,7 @@ impl RunResult {
             Event::RunResumed { .. } => {
                 (self.status, self.reason, self.error, self.draft) =
                     (Status::Running, None, None, None);
+                self.error_kind = None;
                 self.questions.clear();
             }
             Event::CallFinished { usage, .. } => self.usage += *usage,

@@ -12,7 +12,7 @@ use crate::effect::Interest;
 use crate::journal::Stored;
 use crate::machine::{Input, Machine, Resumption};
 use crate::models::Choice;
-use crate::{Error, Flow, Run, Runtime};
+use crate::{Batch, Error, Flow, Run, Runtime};
 
 /// A run that is about to go on. Awaiting it gives the [`Run`].
 ///
@@ -23,6 +23,7 @@ pub struct Resume<'a> {
     pub(crate) run: String,
     pub(crate) with: Resumption,
     pub(crate) interest: Interest,
+    pub(crate) batch: Option<&'a Batch>,
 }
 
 /// A person's answer to a `human` step.
@@ -57,7 +58,7 @@ pub enum ResumeError {
     Diverged(usize),
 }
 
-impl Resume<'_> {
+impl<'a> Resume<'a> {
     /// Answers the [`Question`](crate::Question) with this id.
     pub fn answer(mut self, question: impl Into<String>, answer: Answer) -> Self {
         self.with.answer = Some((question.into(), answer));
@@ -81,23 +82,41 @@ impl Resume<'_> {
         Self { interest: Interest::Steps, ..self }
     }
 
+    /// Leaves out every event, for a caller who wants only the result.
+    pub fn without_events(self) -> Self {
+        Self { interest: Interest::Nothing, ..self }
+    }
+
+    /// Goes on under the budget of the run's batch, which may have room that it lacked before.
+    pub fn within(self, batch: &'a Batch) -> Self {
+        Self { batch: Some(batch), ..self }
+    }
+
     async fn launch(self) -> Result<Run, Error> {
         let (writer, stored) = self.runtime.journal().take(&self.run).await?;
         let (flow, machine, with) = match self.recall(stored) {
             Ok(recalled) => recalled,
             Err(error) => return writer.release().await.map_err(Error::from).and(Err(error)),
         };
-        let Some(with) = with else {
+        // Which budget stopped it is not on record, but its own would refuse again at once.
+        let as_it_was = (with.is_none() && self.batch.is_some() && machine.is_out_of_budget())
+            .then(|| machine.result());
+        let Some(with) = with.or(as_it_was.as_ref().map(|_| Resumption::default())) else {
             writer.release().await?;
             return Ok(Run::stopped(machine.result()));
         };
         let mut driver = Driver::new(machine, writer);
+        driver.purse = self.batch.and_then(|batch| batch.purse.clone());
         // A last approval needs no model, and so no key.
         let seated = if driver.tell(Input::Resume(with), Some(flow.0.choice.clone())) {
             self.runtime.prepare(&flow, driver.machine.budget()).await
         } else {
             Ok(Arc::default())
         };
+        if let Some(result) = as_it_was.filter(|_| driver.is_refused()) {
+            driver.abandon().await?;
+            return Ok(Run::stopped(result));
+        }
         match seated {
             Ok(seated) => {
                 Ok(driver.spawn(self.runtime.world().clone(), seated, self.interest).await?)

@@ -69,9 +69,7 @@ impl Runtime {
 
     /// Runs a flow until it stops. Dropping the future cancels the run.
     pub async fn run(&self, flow: &Flow, inputs: Value) -> Result<Outcome, Error> {
-        let run =
-            Start { interest: Interest::Nothing, ..self.start(flow, inputs, Budget::default()) }
-                .await?;
+        let run = self.start(flow, inputs, Budget::default()).without_events().await?;
         let _cancel_on_drop = run.canceller().0.drop_guard();
         run.outcome().await
     }
@@ -79,7 +77,15 @@ impl Runtime {
     /// Starts a run that goes on even if its handle is dropped. The limits in `budget` replace the
     /// flow's own.
     pub fn start<'a>(&'a self, flow: &'a Flow, inputs: Value, budget: Budget) -> Start<'a> {
-        Start { runtime: self, flow, inputs, budget, interest: Interest::Text }
+        Start {
+            runtime: self,
+            flow,
+            inputs,
+            budget,
+            interest: Interest::Text,
+            id: None,
+            batch: None,
+        }
     }
 
     /// Goes on with a stored run, on its own copy of its flow. No recorded call is made again.
@@ -90,6 +96,7 @@ impl Runtime {
             run: run.to_owned(),
             with: Resumption::default(),
             interest: Interest::Text,
+            batch: None,
         }
     }
 

@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use crate::driver::Driver;
 use crate::effect::Interest;
-use crate::journal::Header;
-use crate::machine::{Input, Machine};
-use crate::{Error, Flow, Run, Runtime};
+use crate::journal::{Header, random_id};
+use crate::machine::{Input, Machine, sha256};
+use crate::{Batch, Error, Flow, Run, Runtime};
 
 /// A run that is about to start. Awaiting it gives the [`Run`], once that is stored.
 #[must_use = "a run starts when this is awaited"]
@@ -20,9 +20,32 @@ pub struct Start<'a> {
     pub(crate) inputs: Value,
     pub(crate) budget: Budget,
     pub(crate) interest: Interest,
+    pub(crate) id: Option<Arc<str>>,
+    pub(crate) batch: Option<&'a Batch>,
 }
 
-impl Start<'_> {
+impl<'a> Start<'a> {
+    /// The id of the run that has, or will have, this [`key`](Self::key).
+    pub fn id_for(key: &str) -> Arc<str> {
+        sha256(key)[..32].into()
+    }
+
+    /// Derives the run's id from `key`. While that run is stored, another start with the same key
+    /// is refused with [`JournalError::Exists`](crate::JournalError::Exists), before any call.
+    pub fn key(self, key: &str) -> Self {
+        Self { id: Some(Self::id_for(key)), ..self }
+    }
+
+    /// Makes the run one of `batch`, under that budget as well as its own.
+    pub fn within(self, batch: &'a Batch) -> Self {
+        Self { batch: Some(batch), ..self }
+    }
+
+    /// Leaves out every event, for a caller who wants only the result.
+    pub fn without_events(self) -> Self {
+        Self { interest: Interest::Nothing, ..self }
+    }
+
     /// Leaves out [`Event::Delta`](crate::Event::Delta), so that models need not stream.
     pub fn without_text(self) -> Self {
         Self { interest: Interest::Steps, ..self }
@@ -34,7 +57,7 @@ impl Start<'_> {
         let budget = self.budget.or(plan.graph.budget());
         let seated = self.runtime.prepare(self.flow, budget).await?;
 
-        let id: Arc<str> = uuid::Uuid::new_v4().simple().to_string().into();
+        let id = self.id.unwrap_or_else(random_id);
         let header =
             Header { id, name: plan.graph.name().clone(), started: jiff::Timestamp::now() };
         let machine = Machine::new(
@@ -42,8 +65,10 @@ impl Start<'_> {
             seated.iter().map(|seated| seated.terms.clone()).collect(),
             &header,
         );
-        let writer = self.runtime.journal().create(header, plan.stored.clone()).await?;
+        let batch = self.batch.map(|batch| batch.id().clone());
+        let writer = self.runtime.journal().create(header, plan.stored.clone(), batch).await?;
         let mut driver = Driver::new(machine, writer);
+        driver.purse = self.batch.and_then(|batch| batch.purse.clone());
         driver.tell(Input::Start { inputs, budget }, Some(plan.choice(&seated)));
         Ok(driver.spawn(self.runtime.world().clone(), seated, self.interest).await?)
     }

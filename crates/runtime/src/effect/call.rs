@@ -40,6 +40,13 @@ impl Call {
         let Some(seated) = stage.models.get(self.seat) else {
             return Performed::failed("it has no model");
         };
+        let mut hold = None;
+        if let Some(purse) = &stage.purse {
+            hold = purse.hold(&mut self.request, &seated.terms).await;
+            let Some(hold) = &hold else { return Performed::OverBudget };
+            let squeezed = self.reservation.squeezed || hold.reservation.squeezed;
+            self.reservation = Reservation { squeezed, ..hold.reservation };
+        }
         let reply = if stage.watcher.is_listening() {
             let narrator =
                 Narrator { call: &self, watcher: &stage.watcher, prose: Mutex::default() };
@@ -59,6 +66,9 @@ impl Call {
                     tokens: tokens.input.saturating_add(tokens.output),
                     usd: usd.unwrap_or(0.0),
                 });
+                if let Some(hold) = hold {
+                    hold.pay(charge);
+                }
                 let input_over = terms
                     .max_input_tokens
                     .filter(|&cap| reply.tokens.is_some_and(|tokens| tokens.input > cap.into()));

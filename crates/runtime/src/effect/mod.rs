@@ -2,6 +2,7 @@
 
 mod call;
 mod command;
+mod purse;
 mod rust;
 mod send;
 mod watcher;
@@ -21,6 +22,7 @@ use serde_json::Value;
 
 pub(crate) use call::{Call, Receipt};
 pub(crate) use command::{COMMAND_TIMEOUT, Execution};
+pub(crate) use purse::Purse;
 pub(crate) use rust::Answering;
 pub(crate) use send::Delivery;
 pub(crate) use watcher::{Interest, Watcher};
@@ -76,6 +78,8 @@ pub(crate) struct Stage {
     pub plan: Arc<Plan>,
     pub models: Arc<[Seated]>,
     pub watcher: Watcher,
+    /// The budget of the run's batch, if it has one.
+    pub purse: Option<Arc<Purse>>,
 }
 
 /// What every run of a runtime shares, besides models.

@@ -3,6 +3,7 @@
 //! A run is its flow, its inputs, and a [`Record`] of each thing that its machine was told. A record
 //! is on disk before any effect that follows from it begins.
 
+mod batch;
 mod database;
 mod history;
 mod outline;
@@ -16,6 +17,7 @@ mod writer;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use batch::BatchRow;
 use database::Database;
 pub use history::{Exchange, History, Visit};
 pub(crate) use outline::{Beat, Outline, Reader};
@@ -82,6 +84,24 @@ pub enum JournalError {
         /// The id of the process that has it.
         process: String,
     },
+    /// The batch is open elsewhere.
+    #[error("the batch `{name}` is at work in process {process}; it has one owner at a time")]
+    BatchOwned {
+        /// The batch.
+        name: String,
+        /// The id of the process that has it.
+        process: String,
+    },
+    /// A run was started with this key before.
+    #[error("run {id} was started with the same key")]
+    Exists {
+        /// That run.
+        id: String,
+    },
+}
+
+pub(crate) fn random_id() -> Arc<str> {
+    uuid::Uuid::new_v4().simple().to_string().into()
 }
 
 impl Place {

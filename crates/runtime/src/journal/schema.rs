@@ -22,10 +22,31 @@ const MIGRATIONS: [&str; 1] = ["
         status    TEXT NOT NULL,
         reason    TEXT,
         approved  INTEGER NOT NULL DEFAULT 0,
-        owner     TEXT
+        owner     TEXT,
+        batch     TEXT
     ) STRICT;
     CREATE INDEX runs_by_name ON runs (name);
     CREATE INDEX runs_by_status ON runs (status);
+
+    -- It keeps its own counts, so that they outlast its runs.
+    CREATE TABLE batches (
+        name     TEXT PRIMARY KEY,
+        id       TEXT NOT NULL UNIQUE,
+        version  TEXT NOT NULL,
+        owner    TEXT,
+        note     TEXT NOT NULL DEFAULT '',
+        started  INTEGER NOT NULL DEFAULT 0,
+        pruned   INTEGER NOT NULL DEFAULT 0,
+        calls    INTEGER NOT NULL DEFAULT 0,
+        tokens   INTEGER NOT NULL DEFAULT 0,
+        usd      REAL NOT NULL DEFAULT 0
+    ) STRICT;
+    CREATE TRIGGER count_started AFTER INSERT ON runs BEGIN
+        UPDATE batches SET started = started + 1 WHERE id = new.batch;
+    END;
+    CREATE TRIGGER count_pruned AFTER DELETE ON runs BEGIN
+        UPDATE batches SET pruned = pruned + 1 WHERE id = old.batch;
+    END;
 
     -- The long texts come last, so that a reader who has no use for them never pages them in.
     CREATE TABLE records (

@@ -12,7 +12,7 @@ use super::owner::{Claim, Owners, process_of};
 use super::query::{find, nanoseconds, source_of};
 use super::record::{LastPrompts, Prompt, Row, read_records};
 use super::texts::Known;
-use super::{Header, Journal, JournalError, Record};
+use super::{Header, Journal, JournalError, Record, batch};
 use crate::effect::{Effect, Work};
 use crate::machine::sha256;
 use crate::{Event, Reason, Status};
@@ -76,7 +76,11 @@ pub(crate) struct RunWriter {
 #[derive(Clone)]
 enum RunRow {
     /// It goes in with the first record, so a run is never stored half.
-    New(Arc<Header>, Arc<StoredFlow>),
+    New {
+        header: Arc<Header>,
+        flow: Arc<StoredFlow>,
+        batch: Option<Arc<str>>,
+    },
     Stored(i64),
 }
 
@@ -85,10 +89,11 @@ impl Journal {
         &self,
         header: Header,
         flow: Arc<StoredFlow>,
+        batch: Option<Arc<str>>,
     ) -> Result<RunWriter, JournalError> {
         let database = self.database().await?.clone();
         let claim = database.owners.claim(header.id.clone());
-        let row = RunRow::New(Arc::new(header), flow);
+        let row = RunRow::New { header: Arc::new(header), flow, batch };
         Ok(RunWriter {
             database,
             row,
@@ -161,11 +166,14 @@ impl RunWriter {
             }
             _ => None,
         });
+        let charges = batch::charges(records);
         let goes_on = records.iter().any(|record| record.models.is_some());
         let (run, owners, first) = (self.row.clone(), self.database.owners.clone(), self.records);
         let write = self.database.write(move |connection| {
             let key = match run {
-                RunRow::New(header, flow) => insert_run(connection, &header, &flow, &owners)?,
+                RunRow::New { header, flow, batch } => {
+                    insert_run(connection, &header, &flow, batch.as_deref(), &owners)?
+                }
                 RunRow::Stored(key) if goes_on => {
                     set_status(connection, key, (Status::Running, None, false))?
                 }
@@ -179,6 +187,7 @@ impl RunWriter {
                 insert.execute((key, number, body, texts))?;
                 number += 1;
             }
+            charges.map(|spend| batch::charge(connection, key, spend)).transpose()?;
             stop.map(|stop| set_status(connection, key, stop)).transpose()?;
             Ok((key, number))
         });
@@ -204,15 +213,20 @@ fn insert_run(
     connection: &Connection,
     header: &Header,
     flow: &StoredFlow,
+    batch: Option<&str>,
     owners: &Owners,
 ) -> Result<i64, Fault> {
-    let mut insert = connection.prepare_cached("INSERT INTO runs (id, name, flow, started, status, owner) VALUES (?, ?, ?, ?, 'running', ?)")?;
+    if connection.prepare_cached("SELECT 1 FROM runs WHERE id = ?")?.exists([&header.id])? {
+        return Err(Fault::Refused(JournalError::Exists { id: header.id.to_string() }));
+    }
+    let mut insert = connection.prepare_cached("INSERT INTO runs (id, name, flow, started, status, owner, batch) VALUES (?, ?, ?, ?, 'running', ?, ?)")?;
     Ok(insert.insert(params![
         header.id,
         header.name,
         flow.insert(connection)?,
         nanoseconds(header.started),
-        owners.name()?
+        owners.name()?,
+        batch
     ])?)
 }
 

@@ -46,15 +46,16 @@ pub(crate) struct Reservation {
     pub squeezed: bool,
 }
 
-pub(super) enum Admission {
+pub(crate) enum Admission {
     Granted(Reservation),
     /// Calls in flight may hand back enough.
     Later,
     Refused,
 }
 
+/// `Key` tells the calls in flight apart.
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(crate) struct Ledger<Key = TaskId> {
     pub budget: Budget,
     pub usage: Usage,
     /// The run's working clock, which stands still while it waits.
@@ -62,10 +63,17 @@ pub(super) struct Ledger {
     /// Set once something did not fit. Nothing new starts after that.
     pub is_spent: bool,
     charged: Spend,
-    reserved: BTreeMap<TaskId, Spend>,
+    reserved: BTreeMap<Key, Spend>,
+    /// Whether a call waits for those in flight, sooner than have its cap lowered.
+    is_patient: bool,
 }
 
-impl Ledger {
+impl<Key: Ord + Default> Ledger<Key> {
+    /// A ledger for many runs. There, one call or another is always about to hand some room back.
+    pub(crate) fn shared(budget: Budget, charged: Spend) -> Self {
+        Self { budget, charged, is_patient: true, ..Self::default() }
+    }
+
     /// Begins a stretch of work, with these limits in place of the old.
     pub(super) fn reopen(&mut self, budget: Budget) {
         (self.budget, self.is_spent) = (budget.or(self.budget), false);
@@ -78,9 +86,9 @@ impl Ledger {
 
     /// Reserves the call's worst case, lowering its cap to what is left. `rivals` counts the calls
     /// that want to start now, this one included.
-    pub(super) fn admit(
+    pub(crate) fn admit(
         &mut self,
-        task: TaskId,
+        task: Key,
         request: &mut Request,
         terms: &Terms,
         rivals: usize,
@@ -93,9 +101,10 @@ impl Ledger {
         let taken = self.reserved.values().fold(self.charged, |sum, &spend| sum + spend);
 
         let room = |shares: usize| self.room_for_output(taken, shares, input, terms).min(full_cap);
+        let least = if self.is_patient { full_cap } else { LEAST_SHARE.min(full_cap) };
         let cap = match room(rivals) {
             _ if self.budget.calls.is_some_and(|limit| taken.calls >= limit) => 0,
-            share if share >= LEAST_SHARE.min(full_cap) => share,
+            share if share >= least => share,
             _ if self.reserved.is_empty() => room(1),
             _ => 0,
         };
@@ -142,11 +151,11 @@ impl Ledger {
             .map_or(u32::MAX, |room| room.try_into().unwrap_or(u32::MAX))
     }
 
-    pub(super) fn release(&mut self, task: TaskId) {
-        self.reserved.remove(&task);
+    pub(crate) fn release(&mut self, task: &Key) {
+        self.reserved.remove(task);
     }
 
-    pub(super) fn charge(&mut self, spend: Spend, usage: Usage) {
+    pub(crate) fn charge(&mut self, spend: Spend, usage: Usage) {
         self.charged = self.charged + spend;
         self.usage += usage;
     }

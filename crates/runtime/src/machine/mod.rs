@@ -34,8 +34,7 @@ use serde_json::{Map, Value};
 
 pub(crate) use board::sha256;
 use frame::{Frame, FrameId};
-use ledger::Ledger;
-pub(crate) use ledger::{Reservation, Spend};
+pub(crate) use ledger::{Admission, Ledger, Reservation, Spend};
 pub(crate) use resumption::Resumption;
 pub(crate) use role::most_calls;
 pub(crate) use task::TaskId;
@@ -121,6 +120,11 @@ impl Machine {
 
     pub(crate) fn budget(&self) -> Budget {
         self.ledger.budget
+    }
+
+    /// Whether it stopped because a call did not fit, in its own budget or in its batch's.
+    pub(crate) fn is_out_of_budget(&self) -> bool {
+        self.status == Status::Escalated && self.ledger.is_spent
     }
 
     pub(crate) fn id(&self) -> &Arc<str> {

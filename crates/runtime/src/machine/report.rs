@@ -57,6 +57,7 @@ impl Machine {
                 .into_iter()
                 .chain(unsent)
                 .reduce(|first, second| format!("{first}; and {second}")),
+            error_kind: self.tasks.first_error_kind(),
             output: self.output(FrameId::ROOT, &board).unwrap_or_default(),
             draft: flow.result().and(board.draft()).cloned(),
             approved: self.status == Status::Completed && board.has_passed(),

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
+use redraft_agents::ModelErrorKind;
 use redraft_graph::{Findings, Sending, Step, Variable};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -42,6 +43,8 @@ pub(super) struct Task {
     pub job: Job,
     /// When its effect went out, on the run's working clock.
     pub issued: Duration,
+    /// How its model failed, if that was its last result.
+    error_kind: Option<ModelErrorKind>,
 }
 
 pub(super) enum Job {
@@ -92,6 +95,10 @@ impl Tasks {
         self.failed.values().next()
     }
 
+    pub(super) fn first_error_kind(&self) -> Option<ModelErrorKind> {
+        self.failed.keys().find_map(|id| self.open.get(id)?.error_kind)
+    }
+
     pub(super) fn waiting(&self) -> impl Iterator<Item = (TaskId, &Task)> {
         self.waiting.iter().filter_map(|id| Some((*id, self.open.get(id)?)))
     }
@@ -127,7 +134,13 @@ impl Tasks {
 
 impl Machine {
     pub(super) fn add_task(&mut self, post: Post, step: &Step, job: Job) {
-        let task = Task { post, step: self[post.frame].name(step), job, issued: self.ledger.time };
+        let task = Task {
+            post,
+            step: self[post.frame].name(step),
+            job,
+            issued: self.ledger.time,
+            error_kind: None,
+        };
         let id = self.tasks.next;
         self.tasks.next.0 += 1;
         let question = self.question(id, &task);
@@ -196,7 +209,8 @@ impl Machine {
     /// Takes the result of a task's effect.
     pub(super) fn settle(&mut self, id: TaskId, result: &Performed) {
         let Some(mut task) = self.tasks.open.remove(&id) else { return };
-        self.ledger.release(id);
+        self.ledger.release(&id);
+        task.error_kind = if let Performed::Failed { kind, .. } = result { *kind } else { None };
         let progress = match (result, &mut task.job) {
             (Performed::OverBudget, _) => Progress::OverBudget,
             (Performed::Failed { message, .. }, _) => Progress::Failed(message.clone()),

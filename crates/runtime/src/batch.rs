@@ -1,0 +1,81 @@
+//! Runs that belong together, and share a budget.
+
+use std::sync::Arc;
+
+use redraft_graph::Budget;
+
+use crate::effect::Purse;
+use crate::journal::BatchRow;
+use crate::{Error, Flow, JournalError, Runtime};
+
+/// A named set of runs, which one process at a time may have open. Runs join it through
+/// [`Start::within`](crate::Start::within) and [`Resume::within`](crate::Resume::within).
+pub struct Batch {
+    row: BatchRow,
+    /// The version of the flow that it was opened with.
+    version: Arc<str>,
+    budget: Budget,
+    pub(crate) purse: Option<Arc<Purse>>,
+}
+
+impl Runtime {
+    /// Opens the batch with this name, or makes it. It is held until it is dropped.
+    ///
+    /// `budget` covers all of its runs together, and what they spent earlier counts. Only `time`
+    /// starts afresh: no call begins once that much has passed. Each run keeps its own budget too.
+    pub async fn batch(&self, name: &str, flow: &Flow, budget: Budget) -> Result<Batch, Error> {
+        self.prepare(flow, budget).await?;
+        let version: Arc<str> = flow.version().into();
+        let row = self.journal().take_batch(name.into(), version.clone()).await?;
+        Ok(Batch { purse: Purse::new(budget, row.stored.spent), row, version, budget })
+    }
+}
+
+impl Batch {
+    /// Its random id. With this in their keys, runs are never taken for another batch's.
+    pub fn id(&self) -> &Arc<str> {
+        &self.row.stored.id
+    }
+
+    /// Whether it had no run when it was opened or restarted.
+    pub fn is_new(&self) -> bool {
+        self.row.stored.started == 0
+    }
+
+    /// Whether it was begun with another [version](Flow::version) of the flow.
+    pub fn flow_has_changed(&self) -> bool {
+        self.row.stored.version != self.version
+    }
+
+    /// How many of its runs have been pruned. Their keys would start, and be paid for, again.
+    pub fn pruned(&self) -> u32 {
+        self.row.stored.pruned
+    }
+
+    /// Whether its budget has refused a call.
+    pub fn is_spent(&self) -> bool {
+        self.purse.as_ref().is_some_and(|purse| purse.is_spent())
+    }
+
+    /// What its caller last stored with it. A restart keeps this.
+    pub fn note(&self) -> &str {
+        &self.row.stored.note
+    }
+
+    /// Returns once the note is on disk.
+    pub async fn set_note(&mut self, note: String) -> Result<(), JournalError> {
+        self.row.set_note(note).await
+    }
+
+    /// Sets [`pruned`](Self::pruned) back to none. What those runs spent still counts.
+    pub async fn forget_pruned(&mut self) -> Result<(), JournalError> {
+        self.row.forget_pruned().await
+    }
+
+    /// Begins again, with a new id and nothing spent. The old runs stay in the journal.
+    pub async fn restart(&mut self) -> Result<(), JournalError> {
+        self.row.restart(self.version.clone()).await?;
+        self.purse = Purse::new(self.budget, self.row.stored.spent);
+        Ok(())
+    }
+}

@@ -1,0 +1,125 @@
+//! A batch's row: who has it, and what its runs have spent.
+
+use std::sync::Arc;
+
+use rusqlite::{Connection, Params};
+
+use super::database::{Database, Fault};
+use super::owner::{Claim, process_of};
+use super::{Journal, JournalError, Record, random_id};
+use crate::effect::Performed;
+use crate::machine::{Input, Spend};
+
+/// The one handle that may change a batch.
+pub(crate) struct BatchRow {
+    pub stored: StoredBatch,
+    name: Arc<str>,
+    database: Arc<Database>,
+    _claim: Claim,
+}
+
+pub(crate) struct StoredBatch {
+    pub id: Arc<str>,
+    pub version: Arc<str>,
+    pub note: String,
+    pub started: u32,
+    pub pruned: u32,
+    pub spent: Spend,
+    owner: Option<String>,
+}
+
+impl Journal {
+    pub(crate) async fn take_batch(
+        &self,
+        name: Arc<str>,
+        version: Arc<str>,
+    ) -> Result<BatchRow, JournalError> {
+        let database = self.database().await?.clone();
+        let owners = database.owners.clone();
+        let take = database.write(move |connection| {
+            let sql = "INSERT INTO batches (name, id, version) VALUES (?1, ?2, ?3)
+                ON CONFLICT (name) DO NOTHING";
+            connection.execute(sql, (&name, random_id(), &version))?;
+            let owner = read(connection, &name)?.owner;
+            if owners.is_at_work(owner.as_deref(), &name)? {
+                let process = process_of(&owner.unwrap_or_default()).to_owned();
+                let name = name.to_string();
+                return Err(Fault::Refused(JournalError::BatchOwned { name, process }));
+            }
+            // A batch with no run is not yet bound to a version.
+            let sql = "UPDATE batches SET owner = ?2, version = iif(started, version, ?3)
+                WHERE name = ?1";
+            connection.execute(sql, (&name, owners.name()?, &version))?;
+            Ok((read(connection, &name)?, owners.claim(name.clone()), name))
+        });
+        let (stored, claim, name) = take.await?;
+        Ok(BatchRow { stored, name, database, _claim: claim })
+    }
+}
+
+impl BatchRow {
+    pub(crate) async fn set_note(&mut self, note: String) -> Result<(), JournalError> {
+        self.update("note = ?2", (self.name.clone(), note)).await
+    }
+
+    pub(crate) async fn forget_pruned(&mut self) -> Result<(), JournalError> {
+        self.update("pruned = 0", (self.name.clone(),)).await
+    }
+
+    pub(crate) async fn restart(&mut self, version: Arc<str>) -> Result<(), JournalError> {
+        let set = "id = ?2, version = ?3, started = 0, pruned = 0, calls = 0, tokens = 0, usd = 0";
+        self.update(set, (self.name.clone(), random_id(), version)).await
+    }
+
+    /// The first of the `values` is the batch's name.
+    async fn update(
+        &mut self,
+        set: &'static str,
+        values: impl Params + Send + 'static,
+    ) -> Result<(), JournalError> {
+        let name = self.name.clone();
+        let update = self.database.write(move |connection| {
+            connection.execute(&format!("UPDATE batches SET {set} WHERE name = ?1"), values)?;
+            read(connection, &name)
+        });
+        self.stored = update.await?;
+        Ok(())
+    }
+}
+
+fn read(connection: &Connection, name: &str) -> Result<StoredBatch, Fault> {
+    let sql = "SELECT id, version, note, started, pruned, calls, tokens, usd, owner
+        FROM batches WHERE name = ?";
+    let stored = connection.query_row(sql, [name], |row| {
+        let count = |column| row.get(column).map(i64::unsigned_abs);
+        Ok(StoredBatch {
+            id: row.get(0)?,
+            version: row.get(1)?,
+            note: row.get(2)?,
+            started: row.get(3)?,
+            pruned: row.get(4)?,
+            spent: Spend { calls: count(5)?, tokens: count(6)?, usd: row.get(7)? },
+            owner: row.get(8)?,
+        })
+    });
+    Ok(stored?)
+}
+
+/// What the replies among these records are charged, if there are any.
+pub(super) fn charges(records: &[Record]) -> Option<Spend> {
+    let charges = records.iter().filter_map(|record| match &record.input {
+        Input::Done { result: Performed::Replied(receipt), .. } => Some(receipt.charge),
+        _ => None,
+    });
+    charges.reduce(|sum, charge| sum + charge)
+}
+
+/// Adds to the spend of the run's batch, if it has one.
+pub(super) fn charge(connection: &Connection, run: i64, spend: Spend) -> Result<(), Fault> {
+    let sql = "UPDATE batches SET calls = calls + ?2, tokens = tokens + ?3, usd = usd + ?4
+        WHERE id = (SELECT batch FROM runs WHERE key = ?1)";
+    // A provider's wild count must not overflow the sum, and so fail the shared commit.
+    let count = |count: u64| u32::try_from(count).unwrap_or(u32::MAX);
+    let values = (run, count(spend.calls), count(spend.tokens), spend.usd);
+    Ok(connection.prepare_cached(sql)?.execute(values).map(drop)?)
+}
