@@ -1,16 +1,18 @@
 //! Follows one run from its start to its report, however it was started.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use redraft_runtime::{Content, Error, Flow, Run, RunResult};
+use redraft_runtime::{Budget, Error, ResumeError, Run, RunResult, Runtime, Status};
 use tokio::time::MissedTickBehavior;
 
+use crate::ask::{self, Interview};
 use crate::environment;
 use crate::exit::{Exit, Unreported};
-use crate::output::{self, Line, Reader, Screen, WriteError};
+use crate::output::{self, Line, Reader, Screen, Tone, WriteError};
 use crate::signals::Interrupt;
-use crate::view::{FRAME, View};
+use crate::view::{FRAME, Outline, View, readable};
 
 /// The options of every command that follows a run.
 #[derive(clap::Args)]
@@ -28,22 +30,34 @@ pub(crate) struct Follow {
     pub quiet: bool,
 }
 
+/// What is known of the run before it begins or goes on.
+pub(crate) struct Subject<'a> {
+    pub runtime: &'a Runtime,
+    pub outline: Outline,
+    /// The limits that it is known to be under.
+    pub budget: Budget,
+}
+
+/// One command's time with a run, which may stop for a person and go on many times.
+struct Sitting<'a> {
+    options: &'a Follow,
+    runtime: &'a Runtime,
+    view: View,
+    interrupt: Interrupt,
+}
+
 impl Follow {
     /// `start` is told whether anyone will read the text as it streams.
     pub(crate) fn to_its_end(
         &self,
-        flow: &Flow,
-        start: impl AsyncFnOnce(bool) -> Result<Run, Error>,
+        subject: Subject<'_>,
+        start: impl AsyncFnOnce(bool) -> Result<Run>,
     ) -> Result<Exit> {
-        if !self.quiet {
-            output::tell_problems(flow.graph().warnings());
-            flow.model_notice().into_iter().for_each(output::note);
-        }
         // The run has a thread to itself, so a reader who stalls holds up neither it nor Ctrl-C.
         let tokio =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
         let tokio = tokio.context("cannot start a thread")?;
-        let exit = tokio.block_on(self.follow(flow, start));
+        let exit = tokio.block_on(self.follow(subject, start));
         // A local model may be in the middle of a long computation that nobody wants.
         tokio.shutdown_timeout(Duration::from_millis(100));
         exit
@@ -51,61 +65,33 @@ impl Follow {
 
     async fn follow(
         &self,
-        flow: &Flow,
-        start: impl AsyncFnOnce(bool) -> Result<Run, Error>,
+        Subject { runtime, outline, budget }: Subject<'_>,
+        start: impl AsyncFnOnce(bool) -> Result<Run>,
     ) -> Result<Exit> {
         let interrupt = Interrupt::listen().context("cannot listen for signals")?;
-        let mut view = self.view(flow);
-        let wants_text = self.events || view.shows_text();
-        let mut run = tokio::select! {
-        run = start(wants_text) => run?,
-        () = interrupt.clone().asked() => {
-        // The cursor may be at the end of a progress bar.
-        output::tell(&[Line::default(), Line::plain("cancelled before the first call")]);
-        return Ok(Exit::Cancelled);
-        }
+        let mut sitting = Sitting { options: self, runtime, view: self.view(outline), interrupt };
+        let Some(run) = sitting.interrupt.unless_asked(start(sitting.wants_text())).await else {
+            // The cursor may be at the end of a progress bar.
+            output::tell(&[Line::default(), Line::plain("cancelled before the first call")]);
+            return Ok(Exit::Cancelled);
         };
-        let canceller = run.canceller();
-        tokio::spawn(async move {
-            interrupt.asked().await;
-            canceller.cancel();
-        });
-
-        self.relay(&mut run, &mut view).await?;
-        let result = run.result().await.context(Unreported)?;
-        let printed = self.print(&result, &view);
-        view.conclude(&result);
+        let mut result = sitting.watch(run?).await?;
+        if !self.json && !self.events {
+            result = sitting.consult(result).await?;
+        }
+        let printed = self.print(&result, &sitting.view);
+        sitting.view.conclude(&result, budget);
         printed?;
         Ok(result.status.into())
     }
 
-    fn view(&self, flow: &Flow) -> View {
+    fn view(&self, outline: Outline) -> View {
         // Events and logs may be bound for the same terminal, where they would be painted over.
         let is_shared = self.events || environment::log_filter().is_some();
         match Screen::open() {
-            _ if self.quiet => View::quiet(),
-            Some(screen) if !is_shared => View::live(screen, flow),
-            _ => View::plain(),
-        }
-    }
-
-    async fn relay(&self, run: &mut Run, view: &mut View) -> Result<(), WriteError> {
-        let mut frames = tokio::time::interval(FRAME);
-        frames.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        loop {
-            let event = tokio::select! {
-                event = run.next_event() => event,
-                _ = frames.tick(), if view.shows_text() => {
-                    view.refresh();
-                    continue;
-                }
-            };
-            let Some(event) = event else { return Ok(()) };
-            if self.events && output::print_json(&event)? == Reader::Gone {
-                // Nobody would get what the remaining calls pay for.
-                run.canceller().cancel();
-            }
-            view.follow(event);
+            _ if self.quiet => View::quiet(outline),
+            Some(screen) if !is_shared => View::live(screen, outline),
+            _ => View::plain(outline),
         }
     }
 
@@ -113,16 +99,89 @@ impl Follow {
         if self.json {
             output::print_json(result)?;
         } else if let Some(content) = result.output.as_ref().filter(|_| !self.events) {
-            view.introduce(result);
-            print_content(content)?;
+            if !output::prints_to_terminal() {
+                output::print(content.text())?;
+            } else if !view.has_just_shown(content) {
+                view.introduce(result);
+                output::print(&readable(content))?;
+            }
         }
         Ok(())
     }
 }
 
-fn print_content(content: &Content) -> Result<Reader, WriteError> {
-    match content.data() {
-        Some(data) if output::prints_to_terminal() => output::print(&format!("{data:#}")),
-        _ => output::print(content.text()),
+impl Sitting<'_> {
+    fn wants_text(&self) -> bool {
+        self.options.events || self.view.shows_text()
+    }
+
+    /// Shows the run until it stops.
+    async fn watch(&mut self, mut run: Run) -> Result<RunResult> {
+        let (interrupt, canceller) = (self.interrupt.clone(), run.canceller());
+        tokio::spawn(async move {
+            interrupt.asked().await;
+            canceller.cancel();
+        });
+        let mut frames = tokio::time::interval(FRAME);
+        frames.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            let event = tokio::select! {
+                event = run.next_event() => event,
+                _ = frames.tick(), if self.view.shows_text() => {
+                    self.view.refresh();
+                    continue;
+                }
+            };
+            let Some(event) = event else { return run.result().await.context(Unreported) };
+            if self.options.events && output::print_json(&event)? == Reader::Gone {
+                // Nobody would get what the remaining calls pay for.
+                run.canceller().cancel();
+            }
+            self.view.follow(event);
+        }
+    }
+
+    /// Puts each question to the person at the terminal, if there is one, and goes on with the
+    /// answer. A question that they leave is not put again.
+    async fn consult(&mut self, mut result: RunResult) -> Result<RunResult> {
+        let mut seen = BTreeSet::new();
+        while result.status == Status::Waiting
+            && !self.interrupt.was_asked()
+            && ask::is_possible()
+            && let Some(question) = result.questions.iter().find(|it| seen.insert(it.id.clone()))
+        {
+            self.view.present(question, &result);
+            let mut interview = Interview::new(question.clone(), self.interrupt.clone());
+            match self.answered(&result.id, &mut interview).await {
+                Ok(Some(run)) => result = self.watch(run).await?,
+                Ok(None) if interview.is_deserted() => break,
+                Ok(None) => {}
+                Err(error) => {
+                    // Most likely, someone else has answered in the meantime.
+                    output::tell_as(Tone::Bad, "error", &error.to_string());
+                    return self.runtime.journal().result(&result.id).await.context(Unreported);
+                }
+            }
+        }
+        Ok(result)
+    }
+
+    /// Asks until the run takes an answer, or the person gives none.
+    async fn answered(&self, id: &str, interview: &mut Interview) -> Result<Option<Run>, Error> {
+        while let Some(answer) = interview.answer().await {
+            let resume = self.runtime.resume(id).answer(interview.question_id(), answer);
+            let resume = if self.wants_text() { resume } else { resume.without_text() };
+            match self.interrupt.unless_asked(resume).await.transpose() {
+                Err(Error::Resume(refusal @ ResumeError::BadAnswer(_))) => {
+                    output::tell_as(Tone::Bad, "error", &refusal.to_string());
+                }
+                Ok(Some(run)) => {
+                    interview.accepted();
+                    return Ok(Some(run));
+                }
+                other => return other,
+            }
+        }
+        Ok(None)
     }
 }

@@ -8,6 +8,8 @@
 //! }
 //! ```
 
+mod ask;
+mod budget;
 mod commands;
 mod environment;
 mod exit;
@@ -15,9 +17,12 @@ mod follow;
 mod inputs;
 #[cfg(feature = "local")]
 mod local;
+mod moment;
+mod onward;
 mod output;
 mod setup;
 mod signals;
+mod standing;
 mod text_file;
 mod view;
 

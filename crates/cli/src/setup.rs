@@ -1,12 +1,12 @@
 //! Makes the [`Runtime`], for the commands that need one.
 
-use anyhow::Result;
-use redraft_runtime::{Builder, Runtime};
+use anyhow::{Context, Result};
+use redraft_runtime::{Builder, Journal, Runtime};
 
 use crate::environment;
 
 /// The options of every command whose answer depends on the models.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(crate) struct Setup {
     /// Use this model for every step, such as openai/gpt-4o or local/default [env: REDRAFT_MODEL]
     #[arg(short, long, value_name = "PROVIDER/NAME")]
@@ -27,4 +27,15 @@ impl Setup {
         let builder = builder.provider("local", crate::local::provider(quiet));
         Ok(builder.build()?)
     }
+}
+
+/// The stored runs, for a command that calls no model.
+pub(crate) fn journal(builder: Builder) -> Result<Journal> {
+    Ok(Setup::default().runtime(builder, true)?.journal().clone())
+}
+
+/// Waits for work on the journal.
+pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let tokio = tokio::runtime::Builder::new_current_thread().build();
+    tokio.context("cannot start a thread")?.block_on(work)
 }

@@ -23,6 +23,19 @@ impl Interrupt {
         Ok(Self(receiver))
     }
 
+    pub(crate) fn was_asked(&self) -> bool {
+        *self.0.borrow()
+    }
+
+    /// What `work` comes to, or `None` if the user asks to stop first.
+    pub(crate) async fn unless_asked<T>(&self, work: impl IntoFuture<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            () = self.clone().asked() => None,
+            done = work => Some(done),
+        }
+    }
+
     pub(crate) async fn asked(mut self) {
         // The sender lives as long as the runtime.
         let _ = self.0.wait_for(|&asked| asked).await;

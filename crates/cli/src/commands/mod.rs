@@ -4,8 +4,12 @@ mod check;
 mod completions;
 mod graph;
 mod new;
+mod prune;
+mod resume;
 mod run;
+mod runs;
 mod schema;
+mod show;
 
 use std::path::PathBuf;
 
@@ -35,6 +39,10 @@ pub(crate) struct Cli {
 enum Command {
     New(new::New),
     Run(run::Run),
+    Resume(resume::Resume),
+    Runs(runs::Runs),
+    Show(show::Show),
+    Prune(prune::Prune),
     Check(check::Check),
     Graph(graph::Graph),
     Schema(schema::Schema),
@@ -46,6 +54,10 @@ impl Cli {
         match self.command {
             Command::New(command) => command.execute(),
             Command::Run(command) => command.execute(builder),
+            Command::Resume(command) => command.execute(builder),
+            Command::Runs(command) => command.execute(builder),
+            Command::Show(command) => command.execute(builder),
+            Command::Prune(command) => command.execute(builder),
             Command::Check(command) => command.execute(builder),
             Command::Graph(command) => command.execute(builder),
             Command::Schema(_) => schema::execute(),
@@ -55,7 +67,7 @@ impl Cli {
 }
 
 /// What the user typed to start this, since a program with its own roles has its own name.
-fn program_name() -> String {
+pub(crate) fn program_name() -> String {
     let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
     path.file_stem().and_then(|stem| stem.to_str()).unwrap_or("redraft").to_owned()
 }

@@ -1,5 +1,7 @@
 //! One line of styled text, which is harmless whatever it was made from.
 
+use std::ops::Range;
+
 use console::{Style, measure_text_width, truncate_str};
 use textwrap::{Options, WordSplitter};
 
@@ -84,6 +86,30 @@ impl Line {
         self.and(Tone::Plain, " ".repeat(missing))
     }
 
+    /// Rows of at most `width` columns, in the same tones.
+    pub(crate) fn fold(&self, width: usize) -> Vec<Self> {
+        let text: String = self.0.iter().map(|(_, text)| text.as_str()).collect();
+        let mut end = 0;
+        let rows = textwrap::wrap(&text, folding(width)).into_iter().map(|row| {
+            // Only the spaces at a break are dropped, so each row is found where the last ended.
+            let start = end + text[end..].find(&*row).unwrap_or(0);
+            end = start + row.len();
+            self.slice(start..end)
+        });
+        rows.collect()
+    }
+
+    fn slice(&self, bytes: Range<usize>) -> Self {
+        let mut offset = 0;
+        let parts = self.0.iter().filter_map(|(tone, text)| {
+            let [start, end] =
+                [bytes.start, bytes.end].map(|at| at.saturating_sub(offset).min(text.len()));
+            offset += text.len();
+            (start < end).then(|| (*tone, text[start..end].to_owned()))
+        });
+        Self(parts.collect())
+    }
+
     /// In columns.
     pub(crate) fn width(&self) -> usize {
         self.0.iter().map(|(_, text)| measure_text_width(text)).sum()
@@ -101,12 +127,16 @@ impl Line {
 pub(crate) fn wrap(text: &str, width: usize, most_rows: usize) -> Vec<String> {
     let text = harmless(text).replace('\t', "  ");
     let paragraphs = text.lines().filter(|paragraph| !paragraph.trim().is_empty());
-    // A break at a hyphen would split options and the names of models.
-    let options = Options::new(width.max(2)).word_splitter(WordSplitter::NoHyphenation);
+    let options = folding(width);
     let mut all = paragraphs.flat_map(|paragraph| textwrap::wrap(paragraph, &options));
     let mut rows: Vec<String> = all.by_ref().take(most_rows).map(Into::into).collect();
     if let (Some(last), Some(_)) = (rows.last_mut(), all.next()) {
         *last = truncate_str(&format!("{last} …"), width, "…").into_owned();
     }
     rows
+}
+
+fn folding(width: usize) -> Options<'static> {
+    // A break at a hyphen would split options and the names of models.
+    Options::new(width.max(2)).word_splitter(WordSplitter::NoHyphenation)
 }

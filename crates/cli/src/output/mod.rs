@@ -73,6 +73,22 @@ pub(crate) fn print_lines(lines: &[Line]) -> Result<Reader, WriteError> {
     write_out(&render(lines, console::colors_enabled()))
 }
 
+/// The columns that printed lines may fill. A pipe or a file has no limit.
+pub(crate) fn print_width() -> usize {
+    let size = console::Term::stdout().size_checked();
+    size.map_or(usize::MAX, |(_, columns)| usize::from(columns).saturating_sub(1))
+}
+
+/// The columns that told lines may fill.
+pub(crate) fn tell_width() -> usize {
+    Screen::open().map_or(usize::MAX, |screen| screen.width())
+}
+
+/// Tells `line`, and leaves the cursor after it.
+pub(crate) fn prompt(line: &Line) {
+    write_err(&line.render(console::colors_enabled_stderr()));
+}
+
 pub(crate) fn tell(lines: &[Line]) {
     write_err(&render(lines, console::colors_enabled_stderr()));
 }
@@ -83,8 +99,7 @@ pub(crate) fn note(text: &str) {
 
 /// Tells `label: text`, folded if it is for a terminal.
 pub(crate) fn tell_as(tone: Tone, label: &str, text: &str) {
-    let width = Screen::open().map_or(usize::MAX, |screen| screen.width());
-    tell(&Line::labelled(tone, label, text, width));
+    tell(&Line::labelled(tone, label, text, tell_width()));
 }
 
 pub(crate) fn tell_problems(problems: &Problems) {

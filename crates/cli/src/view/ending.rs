@@ -1,13 +1,14 @@
-//! How a run ended: what is wrong, if anything, and a last line of totals.
+//! How a run ended: what is wrong, if anything, and a line of totals.
 
 use std::time::Duration;
 
-use redraft_runtime::{Action, Judgement, Reason, RunResult, Status};
+use redraft_runtime::{Action, Content, Judgement, Reason, RunResult, Status};
 use sha2::{Digest, Sha256};
 
 use super::entry::Entry;
 use super::figures::spending;
 use crate::output::{Line, Tone, wrap};
+use crate::standing;
 
 const MOST_FEEDBACK_ROWS: usize = 12;
 
@@ -24,9 +25,7 @@ pub(super) fn lines(result: &RunResult, separator: &str, width: usize) -> Vec<Li
     if let Some(error) = &result.error {
         say(Tone::Bad, "error", error);
     }
-    let draft_sha256 = draft_sha256(result);
-    let is_current =
-        |gate: &Judgement| gate.draft_sha256 == draft_sha256.as_deref().map(Into::into);
+    let is_current = is_about(result.draft.as_ref().or(result.output.as_ref()));
     if result.status != Status::Completed && result.output.is_some() {
         say(Tone::Warning, "note", "the output is the draft so far, not finished work");
     }
@@ -38,15 +37,16 @@ pub(super) fn lines(result: &RunResult, separator: &str, width: usize) -> Vec<Li
     }
     let elapsed = Duration::from_millis(result.millis);
     // Where one line is too short, the totals go to the next together.
-    let mut facts = vec![status(result), approval(result, is_current)];
+    let mut facts = vec![standing::describe(result), approval(result, is_current)];
     facts.extend(Line::pack(&spending(&result.usage, elapsed).map(Line::plain), separator, width));
     lines.extend(Line::pack(&facts, separator, width));
     lines
 }
 
-fn draft_sha256(result: &RunResult) -> Option<String> {
-    let draft = result.draft.as_ref().or(result.output.as_ref())?;
-    Some(hex::encode(Sha256::digest(draft.text().as_bytes())))
+/// Tells whether a verdict was given on this very draft.
+pub(super) fn is_about(draft: Option<&Content>) -> impl Fn(&Judgement) -> bool {
+    let sha256 = draft.map(|draft| hex::encode(Sha256::digest(draft.text().as_bytes())));
+    move |gate| gate.draft_sha256.as_deref() == sha256.as_deref()
 }
 
 fn objections(result: &RunResult) -> impl Iterator<Item = &Judgement> {
@@ -72,18 +72,6 @@ fn explain(reason: Reason) -> &'static str {
         Reason::Rejected => "the run ended on a draft that a gate had rejected",
         Reason::Budget => "the budget is spent",
         Reason::NoRoute => "every route of a supervisor was closed",
-    }
-}
-
-fn status(result: &RunResult) -> Line {
-    let tone = match result.status {
-        Status::Completed => Tone::Good,
-        Status::Failed => Tone::Bad,
-        Status::Running | Status::Escalated | Status::Waiting | Status::Cancelled => Tone::Warning,
-    };
-    match (result.status, result.reason) {
-        (Status::Escalated, Some(reason)) => Line::new(tone, format!("escalated ({reason})")),
-        (status, _) => Line::new(tone, status.to_string()),
     }
 }
 

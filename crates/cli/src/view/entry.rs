@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use redraft_runtime::{Action, Judgement};
+use redraft_graph::Turn;
+use redraft_runtime::{Action, Event, Judgement, Reason};
 
+use super::figures::count;
 use crate::output::{Line, Tone, wrap};
 
 /// How much of a detail fits on a plain line.
@@ -22,6 +24,7 @@ pub(super) struct Entry {
 pub(super) enum Mark {
     Done,
     Chose,
+    Asked,
     SentBack,
     Trouble,
     Stopped,
@@ -32,6 +35,7 @@ impl Mark {
         match self {
             Self::Done => Line::new(Tone::Good, "✓"),
             Self::Chose => Line::new(Tone::Accent, "→"),
+            Self::Asked => Line::new(Tone::Accent, "?"),
             Self::SentBack => Line::new(Tone::Warning, "↻"),
             Self::Trouble => Line::new(Tone::Warning, "!"),
             Self::Stopped => Line::new(Tone::Bad, "✗"),
@@ -60,6 +64,29 @@ impl Entry {
             facts.push(Line::plain(format!("broke {}", judgement.failed.join(" "))));
         }
         Self { mark, step: judgement.step.clone(), facts, detail: judgement.feedback.to_string() }
+    }
+
+    /// For an event that says that a loop ran out, or what became of the draft then.
+    pub(super) fn setback(event: &Event) -> Option<Self> {
+        match event {
+            Event::Routed { from, to, turn, spent: Some(reason), .. } => {
+                let what = match (reason, turn) {
+                    (Reason::Stalled, _) => "stalled on a repeated draft".to_owned(),
+                    (_, Some(Turn { max, .. })) => {
+                        format!("loop spent after {}", count(*max, "turn"))
+                    }
+                    (_, None) => "loop spent".to_owned(),
+                };
+                let mut entry = Self::trouble(from.clone(), what, String::new());
+                entry.add(Tone::Plain, format!("on to {to}"));
+                Some(entry)
+            }
+            Event::Restored { step, number } => {
+                let what = format!("back to draft {number}, the best so far");
+                Some(Self::trouble(step.clone(), what, String::new()))
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn add(&mut self, tone: Tone, fact: impl AsRef<str>) {

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use redraft_runtime::Usage;
+use jiff::tz::TimeZone;
+use redraft_runtime::{Timestamp, Usage};
 
 /// `1 call`, `1,200 calls`.
 pub(crate) fn count(number: impl Into<u128>, noun: &str) -> String {
@@ -30,6 +31,26 @@ pub(crate) fn time(duration: Duration) -> String {
         seconds @ ..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
         seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
     }
+}
+
+/// In the largest whole unit.
+pub(crate) fn age(since: Timestamp) -> String {
+    match Timestamp::now().as_second() - since.as_second() {
+        ..60 => "just now".to_owned(),
+        seconds @ ..3600 => format!("{}m ago", seconds / 60),
+        seconds @ ..86_400 => format!("{}h ago", seconds / 3600),
+        seconds => format!("{}d ago", seconds / 86_400),
+    }
+}
+
+/// In the user's time zone.
+pub(crate) fn date(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S %Z").to_string()
+}
+
+/// Enough of a run's id to tell it from a million others.
+pub(crate) fn short_id(id: &str) -> &str {
+    id.get(..12).unwrap_or(id)
 }
 
 /// In words, or in characters for JSON and for scripts that put no spaces between words.

@@ -1,19 +1,18 @@
 //! The view on a terminal: what has happened stays, and what is happening is painted below it.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::entry::Entry;
-use super::figures::{count, spending, time};
+use super::figures::{spending, time};
+use super::page::{MOST_COLUMNS, SEPARATOR};
 use super::story::{Story, Work};
 use crate::output::{Line, Screen, Tone, wrap};
 
 /// The time between paints.
 pub(crate) const FRAME: Duration = Duration::from_millis(80);
-pub(super) const SEPARATOR: &str = " · ";
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
-/// Longer rows are hard to read, however wide the terminal.
-const MOST_COLUMNS: usize = 100;
 /// Below this, no room is spent on lining things up.
 const ROOMY_COLUMNS: usize = 60;
 const MOST_NAME_COLUMNS: usize = 18;
@@ -26,23 +25,30 @@ pub(super) struct Live {
     name_columns: usize,
     /// Lines that wait for the next paint.
     lasting: Vec<Line>,
-    /// From the first paint, which leaves out the time to open the models.
+    /// From the first paint, which leaves out the time to open the models or to ask a person.
     began: Option<Instant>,
     frames: usize,
 }
 
 impl Live {
-    pub(super) fn new(screen: Screen, flow: &redraft_runtime::Flow) -> Self {
-        let names = flow.graph().steps().iter().map(|step| Line::plain(&step.name).width());
-        let bound = format!("{SEPARATOR}at most {}", count(flow.bound().steps, "model step"));
-        let title = Line::new(Tone::Strong, flow.graph().name()).and(Tone::Faint, bound);
-        Self {
-            screen,
-            name_columns: names.max().unwrap_or(0).min(MOST_NAME_COLUMNS),
-            lasting: vec![Line::default(), title],
-            began: None,
-            frames: 0,
+    pub(super) fn new(screen: Screen, steps: &[Arc<str>]) -> Self {
+        let mut live =
+            Self { screen, name_columns: 0, lasting: Vec::new(), began: None, frames: 0 };
+        for step in steps {
+            live.make_room_for(step);
         }
+        live
+    }
+
+    fn make_room_for(&mut self, step: &str) {
+        self.name_columns = self.name_columns.max(Line::plain(step).width().min(MOST_NAME_COLUMNS));
+    }
+
+    /// Shows the run's title at once, so that its id outlasts a kill.
+    pub(super) fn open(&mut self, title: &[Line]) {
+        self.lasting.push(Line::default());
+        self.lasting.extend(Line::pack(title, SEPARATOR, self.width()));
+        self.close();
     }
 
     pub(super) fn width(&self) -> usize {
@@ -51,13 +57,14 @@ impl Live {
 
     pub(super) fn add(&mut self, entries: &[Entry]) {
         for entry in entries {
+            self.make_room_for(&entry.step);
             self.lasting.extend(self.entry_rows(entry));
         }
     }
 
     pub(super) fn paint(&mut self, story: &Story) {
         self.frames += 1;
-        let elapsed = self.began.get_or_insert_with(Instant::now).elapsed();
+        let elapsed = story.worked + self.began.get_or_insert_with(Instant::now).elapsed();
         let mut rows: Vec<Line> =
             story.leaving.iter().flat_map(|it| self.entry_rows(&it.entry)).collect();
         let room = MOST_WORK_ROWS.min(self.screen.height().saturating_sub(rows.len() + 2));
@@ -69,13 +76,8 @@ impl Live {
 
     /// Leaves only what lasts.
     pub(super) fn close(&mut self) {
+        self.began = None;
         self.screen.paint(&std::mem::take(&mut self.lasting), &[]);
-    }
-
-    pub(super) fn rule(&self, title: &str) -> Line {
-        let start = Line::new(Tone::Faint, "── ").and(Tone::Strong, title).and(Tone::Plain, " ");
-        let rest = self.width().saturating_sub(start.width());
-        start.and(Tone::Faint, "─".repeat(rest))
     }
 
     fn entry_rows(&self, entry: &Entry) -> Vec<Line> {
@@ -140,18 +142,16 @@ impl Live {
 
 #[cfg(test)]
 mod tests {
-    use redraft_runtime::{Event, Runtime};
+    use redraft_runtime::Event;
 
     use super::*;
 
     #[test]
     fn steps_at_work_together_share_a_bounded_height() {
-        let runtime = Runtime::builder().build().unwrap();
-        let flow = runtime.load_str("flow.yaml", "steps: { only: { next: end } }").unwrap();
-        let (live, mut story) = (Live::new(Screen::unchecked(), &flow), Story::default());
+        let (live, mut story) = (Live::new(Screen::unchecked(), &[]), Story::default());
 
         let heights = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11].map(|item| {
-            let step: std::sync::Arc<str> = format!("translate[{item}]/writer").into();
+            let step: Arc<str> = format!("translate[{item}]/writer").into();
             story.follow(Event::StepStarted {
                 step: step.clone(),
                 visit: 1,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use redraft_graph::Turn;
-use redraft_runtime::{Content, Event, Reason, Usage};
+use redraft_runtime::{Content, Event, Status, Usage};
 
 use super::entry::{Entry, Mark};
 use super::figures::{count, length, time};
@@ -20,6 +20,8 @@ pub(super) struct Story {
     /// The step that finished last, until the next event has said where it led.
     pub leaving: Option<Work>,
     pub usage: Usage,
+    /// The run's time at work until it last stopped.
+    pub worked: Duration,
 }
 
 /// One visit to a step.
@@ -32,6 +34,7 @@ pub(super) struct Work {
     pub repairs: u32,
     /// When a broken call will be made again.
     pub resumes: Option<Instant>,
+    is_resumed: bool,
     attempt: u32,
     took: Duration,
 }
@@ -47,8 +50,10 @@ impl Story {
         }
         let mut entries = Vec::from_iter(self.leaving.take().map(Work::into_entry));
         match event {
-            Event::StepStarted { step, model, .. } | Event::StepResumed { step, model, .. } => {
-                self.at_work.push(Work::new(step, model));
+            Event::StepStarted { step, model, .. } => self.at_work.push(Work::new(step, model)),
+            Event::StepResumed { step, model, .. } => {
+                // A person's answer always comes by a resume, so there it is no news.
+                self.at_work.push(Work { is_resumed: model.is_some(), ..Work::new(step, model) });
             }
             Event::Delta { step, attempt, text } => {
                 self.with(&step, |work| work.hear(attempt, &text));
@@ -85,15 +90,20 @@ impl Story {
                     work.finish(output.as_ref(), Duration::from_millis(millis));
                 }
             }
-            Event::Routed { from, to, turn, spent: Some(reason), .. } => {
-                entries.push(ran_out(from, &to, turn, reason));
+            Event::Asked { question } => {
+                self.at_work.retain(|work| work.entry.step != question.step);
+                let mut entry = Entry::new(Mark::Asked, question.step);
+                entry.add(Tone::Accent, "asks a person");
+                entries.push(entry);
             }
-            Event::Restored { step, number } => {
-                let what = format!("back to draft {number}, the best so far");
-                entries.push(Entry::trouble(step, what, String::new()));
+            Event::RunStopped { result } => {
+                (self.usage, self.worked) = (result.usage, Duration::from_millis(result.millis));
+                // A step that waits for an answer, its own or a child's, has not broken off.
+                let broken_off =
+                    self.at_work.drain(..).filter(|_| result.status != Status::Waiting);
+                entries.extend(broken_off.map(Work::abandon));
             }
-            Event::RunStopped { .. } => entries.extend(self.at_work.drain(..).map(Work::abandon)),
-            _ => {}
+            other => entries.extend(Entry::setback(&other)),
         }
         entries
     }
@@ -105,17 +115,6 @@ impl Story {
     }
 }
 
-fn ran_out(step: Arc<str>, to: &str, turn: Option<Turn>, reason: Reason) -> Entry {
-    let what = match (reason, turn) {
-        (Reason::Stalled, _) => "stalled on a repeated draft".to_owned(),
-        (_, Some(turn)) => format!("loop spent after {}", count(turn.max, "turn")),
-        (_, None) => "loop spent".to_owned(),
-    };
-    let mut entry = Entry::trouble(step, what, String::new());
-    entry.add(Tone::Plain, format!("on to {to}"));
-    entry
-}
-
 impl Work {
     fn new(step: Arc<str>, model: Option<Arc<str>>) -> Self {
         Self {
@@ -125,6 +124,7 @@ impl Work {
             tail: String::new(),
             repairs: 0,
             resumes: None,
+            is_resumed: false,
             attempt: 0,
             took: Duration::ZERO,
         }
@@ -190,6 +190,9 @@ impl Work {
     }
 
     fn into_entry(mut self) -> Entry {
+        if self.is_resumed {
+            self.entry.add(Tone::Plain, "resumed");
+        }
         if self.repairs > 0 {
             self.entry.add(Tone::Plain, count(self.repairs, "repair"));
         }

@@ -1,0 +1,43 @@
+//! `redraft show`.
+
+use anyhow::Result;
+use redraft_runtime::Builder;
+
+use crate::exit::Exit;
+use crate::view::history;
+use crate::{output, setup};
+
+const AFTER_HELP: &str = "\
+Examples:
+  redraft show last --brief
+  redraft show 3f9a | less
+  redraft show 3f9a --json";
+
+/// Show a run's prompts, replies and verdicts, and how its draft changed
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub(super) struct Show {
+    /// The run: its id, the start of its id, or `last`
+    run: String,
+
+    /// Leave out the prompts and replies
+    #[arg(short, long)]
+    brief: bool,
+
+    /// Print the result as JSON, with `inputs` and `steps` beside it
+    #[arg(long, conflicts_with = "brief")]
+    json: bool,
+}
+
+impl Show {
+    pub(super) fn execute(self, builder: Builder) -> Result<Exit> {
+        let journal = setup::journal(builder)?;
+        let run = setup::block_on(async { Ok(journal.history(&self.run).await?) })?;
+        if self.json {
+            output::print_json(&run)?;
+        } else {
+            output::print_lines(&history::lines(&run, self.brief, output::print_width()))?;
+        }
+        Ok(Exit::Success)
+    }
+}

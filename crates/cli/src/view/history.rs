@@ -1,0 +1,203 @@
+//! A stored run, step by step.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use redraft_runtime::agents::{Message, Speaker};
+use redraft_runtime::{Budget, Content, Event, Exchange, History, Question, Usage, Visit};
+
+use super::ending;
+use super::entry::{Entry, Mark};
+use super::figures::{count, date, length, spending, time};
+use super::page::{Page, SEPARATOR, readable};
+use crate::onward;
+use crate::output::{Line, Tone};
+
+/// With `is_brief`, prompts and replies are left out.
+pub(crate) fn lines(history: &History, is_brief: bool, width: usize) -> Vec<Line> {
+    let mut telling = Telling { history, is_brief, page: Page::new(width), sent: BTreeMap::new() };
+    telling.opening();
+    telling.steps();
+    let (mut page, result) = (telling.page, &history.result);
+    if let Some(output) = &result.output {
+        page.section(ending::title(result));
+        page.quote(&readable(output));
+    }
+    page.gap();
+    page.lines.extend(ending::lines(result, SEPARATOR, page.width));
+    page.lines.extend(onward::lines(result, Budget::default(), page.width));
+    page.lines
+}
+
+struct Telling<'a> {
+    history: &'a History,
+    is_brief: bool,
+    page: Page,
+    /// Each step's last prompt, so that what it repeats is not printed again.
+    sent: BTreeMap<&'a str, &'a [Message]>,
+}
+
+impl<'a> Telling<'a> {
+    fn opening(&mut self) {
+        let History { result, inputs, .. } = self.history;
+        let title = [
+            Line::new(Tone::Strong, &result.flow),
+            Line::new(Tone::Faint, format!("run {}", result.id)),
+            Line::new(Tone::Faint, date(result.started)),
+        ];
+        self.page.facts(Line::default(), &title);
+        if !inputs.is_empty() {
+            self.page.section("inputs");
+        }
+        for (name, value) in inputs {
+            self.page.label(name, &[]);
+            self.page.quote(&readable(&value.clone().into()));
+        }
+    }
+
+    fn steps(&mut self) {
+        let History { steps, events, .. } = self.history;
+        self.page.section("steps");
+        let mut visits = steps.iter();
+        for (index, (at, event)) in events.iter().enumerate() {
+            if let Event::StepStarted { .. } = event
+                && let Some(visit) = visits.next()
+            {
+                let later = events[index..].iter().map(|(_, event)| event);
+                self.visit(visit, question_of(&visit.step, later));
+            } else if let Event::RunResumed { .. } = event {
+                self.space();
+                self.page.lines.push(Line::new(Tone::Faint, format!("resumed {}", date(*at))));
+            } else if let Some(entry) = Entry::setback(event) {
+                self.space();
+                self.page.heading(&entry);
+            }
+        }
+    }
+
+    fn space(&mut self) {
+        if !self.is_brief {
+            self.page.gap();
+        }
+    }
+
+    fn visit(&mut self, visit: &'a Visit, question: Option<&Question>) {
+        self.space();
+        self.page.heading(&summary(visit, question.is_some()));
+        if let Some(question) = question {
+            self.part("question", &question.text);
+        }
+        if !self.is_brief {
+            for (index, call) in visit.calls.iter().enumerate() {
+                self.prompt(&visit.step, call, index.checked_sub(1).map(|at| &visit.calls[at]));
+                self.reply(call);
+            }
+        }
+        match (&visit.verdict, &visit.draft, &visit.output) {
+            (Some(verdict), ..) => self.part("feedback", &verdict.feedback),
+            (None, None, Some(output)) if !self.is_brief && visit.calls.is_empty() => {
+                self.part("output", &readable(output));
+            }
+            _ => {}
+        }
+        match (&visit.replaced, &visit.draft) {
+            (Some(old), Some(new)) => {
+                self.page.compare(&self.changes_from(old), &readable(old), &readable(new));
+            }
+            (None, Some(first)) if self.is_brief || visit.calls.is_empty() => {
+                self.part("draft", &readable(first));
+            }
+            _ => {}
+        }
+    }
+
+    fn changes_from(&self, old: &Content) -> String {
+        let source = self.history.steps.iter().find(|visit| visit.draft.as_ref() == Some(old));
+        let number = source.and_then(|visit| visit.draft_number);
+        number.map_or("changes".to_owned(), |number| format!("changes from draft {number}"))
+    }
+
+    fn part(&mut self, name: &str, text: &str) {
+        if !text.trim().is_empty() {
+            self.page.label(name, &[]);
+            self.page.quote(text);
+        }
+    }
+
+    fn prompt(&mut self, step: &'a str, call: &'a Exchange, previous: Option<&Exchange>) {
+        let before = self.sent.insert(step, &call.messages).unwrap_or_default();
+        let last_reply = previous.and_then(|previous| previous.reply.as_deref());
+        for (index, message) in call.messages.iter().enumerate() {
+            let text = message.content.to_string();
+            let name = match message.role {
+                Speaker::System => "system",
+                Speaker::User => "user",
+                Speaker::Assistant => "assistant",
+            };
+            if before.get(index) == Some(message) || last_reply == Some(&text) {
+                self.page.label(name, &[Line::new(Tone::Faint, "as above")]);
+            } else {
+                self.part(name, &text);
+            }
+        }
+    }
+
+    fn reply(&mut self, call: &Exchange) {
+        if let Some(reply) = &call.reply {
+            let mut facts = Vec::from_iter(call.model.iter().map(|it| Line::new(Tone::Faint, it)));
+            facts.extend(cost(call.usage.unwrap_or_default(), call.millis));
+            self.page.label("reply", &facts);
+            self.page.quote(reply);
+        }
+        let trouble = match (&call.reply, &call.fault) {
+            (Some(_), None) => return,
+            (Some(_), Some(_)) => "unusable reply",
+            (None, _) => "no reply",
+        };
+        self.page.facts(Line::plain("  "), &[Line::new(Tone::Warning, trouble)]);
+        self.page.quote(call.fault.as_deref().unwrap_or_default());
+    }
+}
+
+/// What a step asked between its start, where `events` begin, and its end.
+fn question_of<'a>(name: &str, events: impl Iterator<Item = &'a Event>) -> Option<&'a Question> {
+    let is_end =
+        |event: &Event| matches!(event, Event::StepFinished { step, .. } if **step == *name);
+    events.take_while(|event| !is_end(event)).find_map(|event| match event {
+        Event::Asked { question } if *question.step == *name => Some(question),
+        _ => None,
+    })
+}
+
+fn summary(visit: &Visit, asks: bool) -> Entry {
+    let unfinished = |mark, tone, what| {
+        let mut entry = Entry::new(mark, visit.step.clone());
+        entry.add(tone, what);
+        entry
+    };
+    let mut entry = match (&visit.verdict, visit.millis) {
+        (Some(verdict), _) => Entry::verdict(verdict),
+        (None, Some(_)) => Entry::new(Mark::Done, visit.step.clone()),
+        (None, None) if asks => unfinished(Mark::Asked, Tone::Accent, "not answered"),
+        (None, None) => unfinished(Mark::Stopped, Tone::Bad, "not finished"),
+    };
+    if let (Some(draft), Some(number)) = (&visit.draft, visit.draft_number) {
+        entry.add(Tone::Plain, format!("draft {number}"));
+        entry.add(Tone::Plain, length(draft.text()));
+    }
+    if let Some(next) = &visit.next {
+        entry.add(Tone::Plain, format!("on to {next}"));
+    }
+    if visit.usage.calls > 1 {
+        entry.add(Tone::Plain, count(visit.usage.calls, "call"));
+    }
+    entry.facts.extend(cost(visit.usage, visit.millis));
+    entry
+}
+
+fn cost(usage: Usage, millis: Option<u64>) -> Vec<Line> {
+    let [_, tokens, dollars, _] = spending(&usage, Duration::ZERO);
+    let spent = [tokens, dollars].into_iter().filter(|_| usage.calls > 0);
+    let took = millis.map(Duration::from_millis).map(time);
+    spent.chain(took).map(|fact| Line::new(Tone::Faint, fact)).collect()
+}
