@@ -27,6 +27,10 @@ pub(crate) fn lines(result: &RunResult, known: Budget, width: usize) -> Vec<Line
             "To go on with a larger budget:",
             format!("--budget {}", budget::raised(known, result)),
         ),
+        // The only error of an escalated run is its alerter's.
+        (Standing::Escalated, _) if result.error.is_some() => {
+            ("To send the alert again:", String::new())
+        }
         _ => return Vec::new(),
     };
     vec![Line::default(), Line::plain(heading), command(result, &options)]

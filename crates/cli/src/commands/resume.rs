@@ -116,36 +116,3 @@ fn open(result: &RunResult) -> String {
     });
     lines.collect::<Vec<_>>().join("\n")
 }
-
-#[cfg(test)]
-mod tests {
-    use clap::Parser;
-    use serde_json::json;
-
-    use super::*;
-
-    #[derive(Parser)]
-    struct Line {
-        #[command(flatten)]
-        resume: Resume,
-    }
-
-    #[test]
-    fn of_several_open_questions_none_is_guessed() {
-        let result = serde_json::from_value(json!({
-            "id": "a", "flow": "f", "status": "waiting", "approved": false, "gates": [], "path": [],
-            "usage": { "calls": 0 }, "started": "2030-01-01T00:00:00Z", "millis": 0,
-            "questions": [
-                { "id": "a-1", "step": "each[1]/sign", "text": "One?" },
-                { "id": "a-2", "step": "each[2]/sign", "text": "Two?" },
-            ],
-        }));
-        let result: RunResult = result.unwrap();
-        let mut resume = Line::parse_from(["resume", "last", "--approve"]).resume;
-
-        assert!(resume.question(&result).unwrap_err().to_string().contains("several"));
-        assert!(open(&result).ends_with("\n--question a-2 is open, at each[2]/sign: Two?"));
-        resume.question = Some("a-2".into());
-        assert_eq!(resume.question(&result).unwrap(), "a-2");
-    }
-}

@@ -108,7 +108,7 @@ impl Runs {
             approved: (self.approved || self.unapproved).then_some(self.approved),
             since: self.since,
             before: self.before,
-            limit: None,
+            ..Filter::default()
         };
         // Interrupted runs are stored as running, so some that the journal gives may not be wanted.
         let mut spare = 1;
