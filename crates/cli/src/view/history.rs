@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use redraft_runtime::agents::{Message, Speaker};
-use redraft_runtime::{Budget, Content, Event, Exchange, History, Question, Usage, Visit};
+use redraft_runtime::{Budget, Content, Event, Exchange, History, Timestamp, Usage, Visit};
 
 use super::ending;
 use super::entry::{Entry, Mark};
@@ -63,11 +63,13 @@ impl<'a> Telling<'a> {
             if let Event::StepStarted { .. } = event
                 && let Some(visit) = visits.next()
             {
-                let later = events[index..].iter().map(|(_, event)| event);
-                self.visit(visit, question_of(&visit.step, later));
-            } else if let Event::RunResumed { .. } = event {
+                self.visit(visit, &events[index..]);
+            } else if let Event::RunResumed { .. } = event
+                // A resume in the middle of a step is told with that step.
+                && !matches!(events.get(index + 1), Some((_, Event::StepResumed { .. })))
+            {
                 self.space();
-                self.page.lines.push(Line::new(Tone::Faint, format!("resumed {}", date(*at))));
+                self.page.lines.push(resumed(*at));
             } else if let Some(entry) = Entry::setback(event) {
                 self.space();
                 self.page.heading(&entry);
@@ -81,9 +83,28 @@ impl<'a> Telling<'a> {
         }
     }
 
-    fn visit(&mut self, visit: &'a Visit, question: Option<&Question>) {
+    /// `events` begin with the visit's start.
+    fn visit(&mut self, visit: &'a Visit, events: &[(Timestamp, Event)]) {
+        let (mut question, mut resumes) = (None, Vec::new());
+        for (at, event) in &events[1..] {
+            match event {
+                Event::Asked { question: asked } if asked.step == visit.step => {
+                    question = Some(asked);
+                }
+                Event::StepResumed { step, .. } if *step == visit.step => {
+                    resumes.push(resumed(*at));
+                }
+                Event::StepFinished { step, .. } | Event::StepStarted { step, .. }
+                    if *step == visit.step =>
+                {
+                    break;
+                }
+                _ => {}
+            }
+        }
         self.space();
         self.page.heading(&summary(visit, question.is_some()));
+        self.page.facts(Line::plain("  "), &resumes);
         if let Some(question) = question {
             self.part("question", &question.text);
         }
@@ -144,7 +165,8 @@ impl<'a> Telling<'a> {
 
     fn reply(&mut self, call: &Exchange) {
         if let Some(reply) = &call.reply {
-            let mut facts = Vec::from_iter(call.model.iter().map(|it| Line::new(Tone::Faint, it)));
+            let mut facts: Vec<_> =
+                call.model.iter().map(|it| Line::new(Tone::Faint, it)).collect();
             facts.extend(cost(call.usage.unwrap_or_default(), call.millis));
             self.page.label("reply", &facts);
             self.page.quote(reply);
@@ -159,14 +181,8 @@ impl<'a> Telling<'a> {
     }
 }
 
-/// What a step asked between its start, where `events` begin, and its end.
-fn question_of<'a>(name: &str, events: impl Iterator<Item = &'a Event>) -> Option<&'a Question> {
-    let is_end =
-        |event: &Event| matches!(event, Event::StepFinished { step, .. } if **step == *name);
-    events.take_while(|event| !is_end(event)).find_map(|event| match event {
-        Event::Asked { question } if *question.step == *name => Some(question),
-        _ => None,
-    })
+fn resumed(at: Timestamp) -> Line {
+    Line::new(Tone::Faint, format!("resumed {}", date(at)))
 }
 
 fn summary(visit: &Visit, asks: bool) -> Entry {
