@@ -2,17 +2,26 @@
 
 #![expect(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
+#[cfg(unix)]
+mod asking;
 mod check;
+#[cfg(unix)]
+mod crashes;
 mod endings;
 mod environment;
 mod inputs;
 #[cfg(feature = "local")]
 mod local;
 mod new;
+mod people;
 mod real_models;
+mod resume;
 mod run;
+mod runs;
+mod show;
 #[cfg(unix)]
 mod signals;
+mod store;
 mod support;
 #[cfg(unix)]
 mod terminal;

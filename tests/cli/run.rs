@@ -30,6 +30,7 @@ fn without_a_terminal_each_step_is_one_plain_line() {
 
     let starts = [
         "note: OPENAI_API_KEY is set",
+        "content-generator, at most 23 model steps, run ",
         "supervisor: chose WRITER, ",
         "writer: draft 1, 3 words, loop 1/5, ",
         "supervisor: chose REVIEWER, ",

@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::support::flows::{CONTENT_GENERATOR, ONE_WRITER, REVIEW_LOOP, one_round};
+use crate::support::flows::{
+    CONTENT_GENERATOR, ONE_WRITER, REVIEW_LOOP, SIGNED, one_round, two_rounds,
+};
 use crate::support::{Reply, Sandbox, Server, Terminal, assert_has, assert_lacks};
 
 /// Sets the title, clears the screen in 7 and 8 bits, rubs out, and reverses the text.
@@ -137,6 +139,44 @@ fn nor_is_a_flow_file_or_an_argument() {
     ] {
         assert_harmless(&Terminal::start(sandbox.command(arguments), 100).exits(2));
     }
+}
+
+#[test]
+fn nor_is_a_stored_run() {
+    let draft = |ending| Reply::Text(format!("{ESCAPES} {ending}"));
+    let server = Server::scripted([draft("one"), draft(ESCAPES)]);
+    let flow = SIGNED.replace("Send it?", "{{ draft }}");
+    let sandbox = Sandbox::with_flow(&flow).served_by(&server);
+    sandbox.redraft(&["run", "flow.yaml", ESCAPES]).exits(4);
+    sandbox.redraft(&["resume", "last", "--reject", ESCAPES]).exits(4);
+
+    for (arguments, code) in [
+        (&["runs"][..], 0),
+        (&["runs", "--json"], 0),
+        (&["show", "last"], 0),
+        (&["show", "last", "--json"], 0),
+        (&["resume", "last"], 4),
+        (&["resume", "last", "--approve", "--question", "stale"], 2),
+    ] {
+        let terminal = Terminal::start(sandbox.command(arguments), 140).exits(code);
+        assert_harmless(&terminal);
+        assert_has(&terminal.raw(), "a\\u001b]0;title");
+    }
+    let asking = Terminal::attended(sandbox.command(&["resume", "last"]));
+    asking.answer("sign asks", "l\n");
+    assert_harmless(&asking.exits(4));
+}
+
+#[test]
+fn a_resumed_run_counts_on_from_what_it_had_spent() {
+    let replies = two_rounds().into_iter().take(2).chain([Reply::Stall("Again.".into())]);
+    let sandbox = Sandbox::with_flow(REVIEW_LOOP).served_by(&Server::scripted(replies));
+    sandbox.run(&["--budget", "calls=2"]).exits(3);
+
+    let resume = sandbox.command(&["resume", "last", "--budget", "calls=4"]);
+    let screen = Terminal::start(resume, 100).showing("│ Again.");
+    assert_has(&screen, "flow · resumed after 2 calls · run ");
+    assert_has(&screen, "2 calls · 240 tokens");
 }
 
 #[test]

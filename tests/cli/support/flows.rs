@@ -18,6 +18,30 @@ steps:
   reviewer: { role: reviewer, routes: { proceed: end, retry: { to: writer, max: 1 } } }
 ";
 
+/// A person signs off each draft, and may send it back twice.
+pub(crate) const SIGNED: &str = "
+inputs: { request: string }
+steps:
+  writer: { role: writer, next: sign }
+  sign: { human: 'Send it?', routes: { proceed: end, retry: { to: writer, max: 2 } } }
+";
+
+/// Three items, each of which waits for a person.
+pub(crate) const EACH_SIGNED: &str = "
+inputs: { request: string }
+steps:
+  each:
+    for_each: \"['cup', 'mug', 'jar']\"
+    max_items: 3
+    with: { thing: '{{ item }}' }
+    flow:
+      inputs: { thing: string }
+      steps:
+        writer: { role: writer, next: sign }
+        sign: { human: 'Send the {{ inputs.thing }}?', routes: { proceed: end, retry: end } }
+    next: end
+";
+
 /// Calls no model, and gives back its inputs.
 pub(crate) const ECHO: &str = "
 inputs:
@@ -28,6 +52,16 @@ steps:
   only: { next: end }
 result: '{{ [inputs.request, inputs.words, inputs.note] }}'
 ";
+
+/// Both rounds of [`REVIEW_LOOP`], ending in an approved `Draft two.`
+pub(crate) fn two_rounds() -> [Reply; 4] {
+    [
+        Reply::text("Draft one."),
+        Reply::verdict("retry", 60, "Name the price."),
+        Reply::text("Draft two."),
+        Reply::verdict("proceed", 90, "Good."),
+    ]
+}
 
 /// One round of [`CONTENT_GENERATOR`], ending in `# Final`.
 pub(crate) fn one_round() -> [Reply; 6] {

@@ -54,7 +54,12 @@ impl Sandbox {
 
     /// The command, with standard input closed and both outputs piped.
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_redraft"));
+        self.program(env!("CARGO_BIN_EXE_redraft"), arguments)
+    }
+
+    /// As [`command`](Self::command), for a program that starts the binary.
+    pub(crate) fn program(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command.args(arguments).current_dir(&self.folder).env_clear();
         command.env("HOME", self.path("home")).env("REDRAFT_HOME", self.path("redraft-home"));
         command.envs(self.variables.clone());
@@ -64,6 +69,17 @@ impl Sandbox {
 
     pub(crate) fn redraft(&self, arguments: &[&str]) -> Ran {
         self.command(arguments).finish()
+    }
+
+    /// Runs a command line that the binary printed.
+    pub(crate) fn paste(&self, line: &str) -> Ran {
+        self.redraft(&line.split(' ').skip(1).collect::<Vec<_>>())
+    }
+
+    /// The stored runs that `options` select.
+    pub(crate) fn runs(&self, options: &[&str]) -> Vec<Value> {
+        let ran = self.redraft(&[&["runs", "--json"], options].concat()).exits(0);
+        serde_json::from_str(&ran.stdout).unwrap()
     }
 
     /// `redraft run flow.yaml "A bottle"`, and then `options`.
@@ -135,7 +151,15 @@ impl Ran {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
+    /// The last line of the report, which an empty line parts from any command to go on.
     pub(crate) fn last_line(&self) -> &str {
-        self.stderr.lines().last().unwrap()
+        self.stderr.split("\n\n").next().unwrap().lines().last().unwrap()
+    }
+
+    /// The first command that it offered for going on.
+    #[track_caller]
+    pub(crate) fn command(&self) -> &str {
+        let mut lines = self.stderr.lines().chain(self.stdout.lines());
+        lines.find(|line| line.starts_with("  redraft resume ")).expect(&self.stderr).trim()
     }
 }

@@ -73,7 +73,15 @@ impl Server {
     }
 
     pub(crate) fn requests(&self) -> Vec<Request> {
-        self.requests.lock().unwrap().clone()
+        self.requests_from(0)
+    }
+
+    pub(crate) fn requests_from(&self, first: usize) -> Vec<Request> {
+        self.requests.lock().unwrap()[first..].to_vec()
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.requests.lock().unwrap().len()
     }
 
     /// One field of each request's body.
