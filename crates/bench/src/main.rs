@@ -28,7 +28,7 @@ struct Options {
     /// The scenarios to run [default: all]
     #[arg(value_parser = PossibleValuesParser::new(SCENARIOS.iter().map(|it| it.name)))]
     scenarios: Vec<String>,
-    /// A `redraft` binary, to measure its `run` command too
+    /// A `redraft` binary, to measure its commands too
     #[arg(long, value_name = "PATH")]
     redraft: Option<PathBuf>,
     /// How many trials each median is taken over
@@ -82,6 +82,7 @@ fn measure(options: Options) -> Result<()> {
             rows.extend((scenario.measure)(&bench).context(scenario.name)?);
         }
     }
+    ensure!(!rows.is_empty(), "nothing was measured");
     println!("{}\n{}", table::markdown(&rows), machine()?);
     Ok(())
 }

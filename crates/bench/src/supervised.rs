@@ -92,7 +92,7 @@ fn rules(result: &str) -> Vec<Rule> {
 }
 
 /// Markdown of about this length, with characters that JSON must escape.
-fn prose(opening: &str, bytes: usize) -> String {
+pub(crate) fn prose(opening: &str, bytes: usize) -> String {
     const SENTENCES: [&str; 5] = [
         "Remote work gives people back the hours they used to spend in traffic.",
         "Teams that write things down find that \"who decided this?\" has an answer.",

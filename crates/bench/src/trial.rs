@@ -44,7 +44,7 @@ impl Contender {
         match self {
             Self::Floor => "Floor",
             Self::Embedded => "Embedded",
-            Self::Command(_) => "`redraft run`",
+            Self::Command(_) => "Command",
         }
     }
 

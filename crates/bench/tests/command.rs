@@ -23,5 +23,5 @@ fn a_contender_that_fails_is_named_and_gets_no_figures() {
     let output = bench(&["start", "--redraft", env!("CARGO_BIN_EXE_redraft-bench")]);
     let errors = String::from_utf8(output.stderr).unwrap();
     assert!(!output.status.success() && output.stdout.is_empty());
-    assert!(errors.contains("`redraft run`") && errors.contains("'run'"), "{errors}");
+    assert!(errors.contains("Command") && errors.contains("'run'"), "{errors}");
 }

@@ -4,6 +4,7 @@
 mod cpu;
 mod in_flight;
 mod start;
+mod store;
 
 use std::num::NonZeroUsize;
 
@@ -17,6 +18,7 @@ pub(crate) const SCENARIOS: &[Scenario] = &[
     Scenario { name: "start", measure: start::measure },
     Scenario { name: "cpu", measure: cpu::measure },
     Scenario { name: "in-flight", measure: in_flight::measure },
+    Scenario { name: "store", measure: store::measure },
 ];
 
 pub(crate) struct Scenario {
@@ -49,12 +51,13 @@ impl Bench {
 impl Trials {
     /// Each contender's median.
     fn row(&self, measure: &str, decimals: usize, figure: impl Fn(&Trial) -> f64) -> Row {
-        let median = |trials: &[Trial]| {
-            let mut figures: Vec<f64> = trials.iter().map(&figure).collect();
-            figures.sort_by(f64::total_cmp);
-            figures[(figures.len() - 1) / 2].midpoint(figures[figures.len() / 2])
-        };
+        let median = |trials: &[Trial]| median(trials.iter().map(&figure).collect());
         let figures = self.0.iter().map(|(name, trials)| (*name, median(trials))).collect();
         Row { measure: measure.to_owned(), decimals, figures }
     }
+}
+
+fn median(mut figures: Vec<f64>) -> f64 {
+    figures.sort_by(f64::total_cmp);
+    figures[(figures.len() - 1) / 2].midpoint(figures[figures.len() / 2])
 }
