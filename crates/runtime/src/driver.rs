@@ -47,7 +47,9 @@ impl Driver {
         let at = self.clock.now();
         let reaction = self.machine.handle(at, &input);
         let prompts = self.writer.prompts(&reaction.effects);
-        self.records.push(Record { at, input, events: reaction.events, prompts, models });
+        let sends = reaction.effects.iter().filter(|effect| matches!(effect.work, Work::Send(_)));
+        let sends = sends.map(|effect| (effect.task, effect.step.clone())).collect();
+        self.records.push(Record { at, input, events: reaction.events, prompts, sends, models });
         self.effects.extend(reaction.effects);
         self.stopped = reaction.stopped;
         self.stopped.is_none()

@@ -148,6 +148,14 @@ impl Plan {
         self.seats.get(self.part(step)?.seat?)
     }
 
+    pub(crate) fn seat_at(&self, place: usize) -> &Seat {
+        &self.seats[place]
+    }
+
+    pub(crate) fn check_prices(&self, budget: Budget) -> Result<(), ModelError> {
+        check_prices(&self.seats, budget)
+    }
+
     pub(crate) fn terms(&self) -> Vec<Terms> {
         self.seats.iter().map(|seat| seat.terms.clone()).collect()
     }
@@ -157,7 +165,7 @@ impl Plan {
         let filled = self.seats.iter().zip(seated).filter_map(|(seat, seated)| {
             Some((seat.fills.clone()?, seated.terms.name.to_string()))
         });
-        Choice { forced: self.choice.forced.clone(), open: filled.collect() }
+        Choice { open: filled.collect(), ..self.choice.clone() }
     }
 
     /// Opens every model, so that a missing key is found before the first call.
@@ -166,7 +174,7 @@ impl Plan {
         models: &Models,
         budget: Budget,
     ) -> Result<Arc<[Seated]>, ModelError> {
-        check_prices(&self.seats, budget)?;
+        self.check_prices(budget)?;
         let seated = self.seated.get_or_try_init(|| async {
             let mut seated = Vec::new();
             for seat in &self.seats {

@@ -29,6 +29,7 @@ mod machine;
 mod models;
 mod outcome;
 mod outside;
+pub mod rerun;
 mod result;
 mod resume;
 mod run;

@@ -1,14 +1,16 @@
 //! Decides which model stands behind each name in a flow, and opens each one once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use redraft_agents::provider::{Catalog, Env, Facts, Opened, Price, Provider, Settings};
 use redraft_agents::{Model, ModelError, ModelErrorKind};
-use redraft_graph::{Code, Diagnostic, ModelEntry, Template, Variable, did_you_mean};
+use redraft_graph::{Code, Diagnostic, Flow, ModelEntry, Template, Variable, did_you_mean};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::OnceCell;
+
+use crate::journal::Record;
 
 const LOCAL: &str = "local/default";
 
@@ -29,12 +31,21 @@ pub(crate) struct Models {
 
 /// The models that were chosen for a run from outside its flow. A resume keeps them, so that a run
 /// does not change models because it goes on in another shell.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Choice {
     /// Replaces every model of the flow.
     pub forced: Option<String>,
     /// What stands behind `default` and `fast`, where the flow leaves them open.
     pub open: BTreeMap<String, String>,
+    /// In a rerun, the models that the flow has come to name since. `forced` does not replace them.
+    #[serde(skip)]
+    pub spared: BTreeSet<String>,
+}
+
+impl Choice {
+    pub(crate) fn last_of(records: &[Record]) -> Self {
+        records.iter().rev().find_map(|record| record.models.clone()).unwrap_or_default()
+    }
 }
 
 /// A model that a flow will call. Choosing it takes no key and no network, so `check` can.
@@ -92,7 +103,16 @@ impl Models {
 
     /// A run's earlier choice, unless this runtime forces a model.
     pub(crate) fn choice(&self, earlier: Choice) -> Choice {
-        Choice { forced: self.forced.clone().or(earlier.forced), ..earlier }
+        match self.forced.clone() {
+            None => earlier,
+            forced => Choice { forced, spared: BTreeSet::new(), ..earlier },
+        }
+    }
+
+    /// The models that a flow names.
+    pub(crate) fn named_by(&self, flow: &Flow) -> BTreeSet<String> {
+        let entries = flow.all_steps().filter_map(|step| step.role()?.model_entry.as_ref());
+        entries.filter_map(|entry| self.render(&entry.model).ok()).collect()
     }
 
     /// The seat for a step's `model`, which is `entry` unless the flow leaves it open.
@@ -121,7 +141,8 @@ impl Models {
                 hint,
             )));
         }
-        let mut seat = match (&choice.forced, name) {
+        let is_spared = name.as_ref().is_ok_and(|name| choice.spared.contains(name));
+        let mut seat = match (choice.forced.as_ref().filter(|_| !is_spared), name) {
             // The flow's address, key and price belong to the model that it named.
             (Some(forced), name) if name.as_ref() != Ok(forced) => {
                 self.plain_seat(forced, Ok(Settings::default()))

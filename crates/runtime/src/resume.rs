@@ -128,9 +128,7 @@ impl<'a> Resume<'a> {
     /// The run's own flow, its machine as it was left, and what there is to tell it, if anything.
     fn recall(&self, stored: Stored) -> Result<(Flow, Machine, Option<Resumption>), Error> {
         let Stored { header, source, records } = stored;
-        let choice: Choice =
-            records.iter().rev().find_map(|record| record.models.clone()).unwrap_or_default();
-        let flow = self.runtime.load_source(source, choice)?;
+        let flow = self.runtime.load_source(source, Choice::last_of(&records))?;
         let mut machine = Machine::new(flow.0.clone(), flow.0.terms(), &header);
         for (number, record) in records.iter().enumerate() {
             if !machine.replay(record.at, &record.input, &record.events) {

@@ -105,6 +105,10 @@ impl Runtime {
         &self.0.journal
     }
 
+    pub(crate) fn models(&self) -> &Models {
+        &self.0.models
+    }
+
     pub(crate) fn world(&self) -> &Arc<World> {
         &self.0.world
     }
@@ -115,7 +119,7 @@ impl Runtime {
         flow: &Flow,
         budget: Budget,
     ) -> Result<Arc<[Seated]>, Error> {
-        self.0.world.provides_for(flow.graph()).map_err(Error::Missing)?;
+        self.0.world.provides_for(flow.graph().all_steps()).map_err(Error::Missing)?;
         Ok(flow.0.open(&self.0.models, budget).await?)
     }
 }

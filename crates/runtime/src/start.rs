@@ -69,7 +69,8 @@ impl<'a> Start<'a> {
         let writer = self.runtime.journal().create(header, plan.stored.clone(), batch).await?;
         let mut driver = Driver::new(machine, writer);
         driver.purse = self.batch.and_then(|batch| batch.purse.clone());
-        driver.tell(Input::Start { inputs, budget }, Some(plan.choice(&seated)));
+        let given = self.budget;
+        driver.tell(Input::Start { inputs, budget, given }, Some(plan.choice(&seated)));
         Ok(driver.spawn(self.runtime.world().clone(), seated, self.interest).await?)
     }
 }

@@ -2,16 +2,21 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use redraft_agents::{Delta, ProseStream, Reply, Request};
+use redraft_agents::{Delta, Finish, ProseStream, Reply, Request};
 use serde::{Deserialize, Serialize};
 
 use super::{Performed, Stage, Watcher};
-use crate::Event;
-use crate::machine::{Reservation, Spend, millis};
+use crate::machine::{Reservation, Spend, millis, sha256};
+use crate::models::Terms;
+use crate::{Event, Usage};
 
 pub(crate) struct Call {
     pub seat: usize,
     pub request: Request,
+    /// The model as it is named before it is opened.
+    pub model: Arc<str>,
+    /// The cap on the answer before any budget lowered it.
+    pub cap: Option<u32>,
     /// How many calls the step has made in this run, with this one.
     pub number: u32,
     /// Whether the answer is prose, which is worth watching as it comes.
@@ -33,7 +38,46 @@ pub(crate) struct Receipt {
     pub input_over: Option<u32>,
 }
 
+impl Receipt {
+    pub(crate) fn usage(&self) -> Usage {
+        let tokens = self.reply.tokens;
+        Usage {
+            calls: 1,
+            input_tokens: tokens.map(|tokens| tokens.input),
+            output_tokens: tokens.map(|tokens| tokens.output),
+            cached_tokens: tokens.and_then(|tokens| tokens.cached),
+            usd: self.usd,
+        }
+    }
+
+    /// Whether the reply was cut off where a budget ran out.
+    pub(crate) fn is_starved(&self) -> bool {
+        self.squeezed && self.reply.finish == Finish::CutOff
+    }
+}
+
 impl Call {
+    /// A hash of all that shapes the reply, besides the model and the messages.
+    pub(crate) fn settings(&self) -> Arc<str> {
+        let Request { schema, temperature, reasoning_effort, .. } = &self.request;
+        let settings = serde_json::to_string(&(schema, temperature, reasoning_effort, self.cap));
+        sha256(&settings.unwrap_or_default())[..16].into()
+    }
+
+    pub(crate) fn receipt(&self, reply: Reply, terms: &Terms) -> Receipt {
+        let usd = reply.tokens.zip(terms.facts.price).map(|(tokens, price)| price.of(tokens));
+        let charge = reply.tokens.map_or(self.reservation.spend, |tokens| Spend {
+            calls: 1,
+            tokens: tokens.input.saturating_add(tokens.output),
+            usd: usd.unwrap_or(0.0),
+        });
+        let input_over = terms
+            .max_input_tokens
+            .filter(|&cap| reply.tokens.is_some_and(|tokens| tokens.input > cap.into()));
+        let squeezed = self.reservation.squeezed;
+        Receipt { model: terms.name.clone(), reply, usd, charge, squeezed, input_over }
+    }
+
     pub(super) async fn perform(mut self, stage: &Stage) -> Performed {
         self.request.unwatched = !stage.watcher.wants_text();
         self.is_prose &= !self.request.unwatched;
@@ -58,28 +102,11 @@ impl Call {
         };
         match reply {
             Ok(reply) => {
-                let terms = &seated.terms;
-                let usd =
-                    reply.tokens.zip(terms.facts.price).map(|(tokens, price)| price.of(tokens));
-                let charge = reply.tokens.map_or(self.reservation.spend, |tokens| Spend {
-                    calls: 1,
-                    tokens: tokens.input.saturating_add(tokens.output),
-                    usd: usd.unwrap_or(0.0),
-                });
+                let receipt = self.receipt(reply, &seated.terms);
                 if let Some(hold) = hold {
-                    hold.pay(charge);
+                    hold.pay(receipt.charge);
                 }
-                let input_over = terms
-                    .max_input_tokens
-                    .filter(|&cap| reply.tokens.is_some_and(|tokens| tokens.input > cap.into()));
-                Performed::Replied(Receipt {
-                    model: terms.name.clone(),
-                    reply,
-                    usd,
-                    charge,
-                    squeezed: self.reservation.squeezed,
-                    input_over,
-                })
+                Performed::Replied(receipt)
             }
             Err(error) => Performed::Failed { message: error.message, kind: Some(error.kind) },
         }

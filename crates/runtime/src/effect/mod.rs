@@ -16,7 +16,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use redraft_agents::ModelErrorKind;
 use redraft_agents::provider::Env;
-use redraft_graph::{Flow, Kind, Message};
+use redraft_graph::{Kind, Message, Step};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -95,9 +95,12 @@ impl World {
     }
 
     /// Names everything that the flow's steps would find missing, before any of them is paid for.
-    pub(crate) fn provides_for(&self, flow: &Flow) -> Result<(), String> {
+    pub(crate) fn provides_for<'a>(
+        &self,
+        steps: impl Iterator<Item = &'a Step>,
+    ) -> Result<(), String> {
         let mut missing = BTreeSet::new();
-        for step in flow.all_steps() {
+        for step in steps {
             match &step.kind {
                 Kind::Check(check) => missing.extend(
                     check.command.iter().filter_map(|command| command::locate(command).err()),

@@ -193,7 +193,7 @@ pub(super) fn source_of(connection: &Connection, flow: i64) -> Result<Source, Fa
     Ok(serde_json::from_str(&statement.query_row([flow], |row| row.get::<_, String>(0))?)?)
 }
 
-fn select(
+pub(super) fn select(
     connection: &Connection,
     condition: &str,
     limit: Option<u32>,

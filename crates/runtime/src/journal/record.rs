@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::database::Fault;
 use super::texts::{Known, Table, for_each_string, keep};
 use crate::Event;
+use crate::effect::Call;
 use crate::machine::{Input, TaskId};
 use crate::models::Choice;
 
@@ -27,6 +28,9 @@ pub(crate) struct Record {
     /// The calls that went out after it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub prompts: Vec<Prompt>,
+    /// The requests and emails that went out after it, each with its step.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sends: Vec<(TaskId, Arc<str>)>,
     /// On a start or a resume, the models that the run goes on with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub models: Option<Choice>,
@@ -45,22 +49,21 @@ pub(crate) struct Header {
 pub(crate) struct Prompt {
     pub task: TaskId,
     pub step: Arc<str>,
+    pub model: Arc<str>,
+    /// See [`Call::settings`].
+    pub settings: Arc<str>,
     /// Each message's speaker, how many of its first pieces are as before, and the rest.
     turns: Vec<(Speaker, usize, Text)>,
 }
 
 /// The last request of each step.
 #[derive(Default)]
-pub(super) struct LastPrompts(BTreeMap<Arc<str>, Vec<Message>>);
+pub(crate) struct LastPrompts(BTreeMap<Arc<str>, Vec<Message>>);
 
 impl LastPrompts {
-    pub(super) fn shorten(
-        &mut self,
-        task: TaskId,
-        step: &Arc<str>,
-        messages: &[Message],
-    ) -> Prompt {
-        let last = self.0.insert(step.clone(), messages.to_vec()).unwrap_or_default();
+    pub(super) fn shorten(&mut self, task: TaskId, step: &Arc<str>, call: &Call) -> Prompt {
+        let messages = &call.request.messages;
+        let last = self.0.insert(step.clone(), messages.clone()).unwrap_or_default();
         let turns = messages.iter().enumerate().map(|(index, message)| {
             let before = last.get(index).into_iter().flat_map(|last| last.content.pieces());
             let same = message
@@ -71,10 +74,11 @@ impl LastPrompts {
                 .count();
             (message.role, same, message.content.pieces().skip(same).cloned().collect())
         });
-        Prompt { task, step: step.clone(), turns: turns.collect() }
+        let (model, settings) = (call.model.clone(), call.settings());
+        Prompt { task, step: step.clone(), model, settings, turns: turns.collect() }
     }
 
-    pub(super) fn lengthen(&mut self, prompt: &Prompt) -> Vec<Message> {
+    pub(crate) fn lengthen(&mut self, prompt: &Prompt) -> Vec<Message> {
         let last = self.0.entry(prompt.step.clone()).or_default();
         let messages = prompt.turns.iter().enumerate().map(|(index, (role, same, rest))| {
             let before =

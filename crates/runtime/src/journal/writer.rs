@@ -148,9 +148,7 @@ impl RunWriter {
     /// The calls among `effects`, for the record that they follow.
     pub(crate) fn prompts(&mut self, effects: &[Effect]) -> Vec<Prompt> {
         let calls = effects.iter().filter_map(|effect| match &effect.work {
-            Work::Call(call) => {
-                Some(self.prompts.shorten(effect.task, &effect.step, &call.request.messages))
-            }
+            Work::Call(call) => Some(self.prompts.shorten(effect.task, &effect.step, call)),
             _ => None,
         });
         calls.collect()

@@ -50,10 +50,23 @@ use crate::{Event, RunResult, Status};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Input {
-    Start { inputs: Map<String, Value>, budget: Budget },
-    Done { task: TaskId, result: Performed },
+    Start {
+        inputs: Map<String, Value>,
+        budget: Budget,
+        /// The limits of `budget` that are the caller's and not the flow's.
+        #[serde(default, skip_serializing_if = "is_unlimited")]
+        given: Budget,
+    },
+    Done {
+        task: TaskId,
+        result: Performed,
+    },
     Cancel,
     Resume(Resumption),
+}
+
+fn is_unlimited(budget: &Budget) -> bool {
+    *budget == Budget::default()
 }
 
 /// What a machine makes of one input.
@@ -178,7 +191,7 @@ impl Machine {
         }
         self.now = now;
         match input {
-            Input::Start { inputs, budget } => {
+            Input::Start { inputs, budget, .. } => {
                 self.root = Frame::new(self.plan.graph.clone(), inputs);
                 self.ledger.reopen(*budget);
                 self.events.push(Event::RunStarted {

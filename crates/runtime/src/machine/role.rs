@@ -12,8 +12,8 @@ use super::ledger::Admission;
 use super::task::{Job, Progress, TaskId};
 use super::visit::Start;
 use super::{Machine, millis};
+use crate::Event;
 use crate::effect::{Answering, Call, Performed, Receipt, Work};
-use crate::{Event, Usage};
 
 /// One call, and two repairs.
 const TRIES: u32 = 3;
@@ -121,12 +121,15 @@ impl Machine {
             return Some(Work::Refused(Performed::failed(too_long(cap))));
         }
         request.max_tokens = request.max_tokens.or(terms.max_tokens);
+        let cap = request.max_tokens;
         match self.ledger.admit(task, &mut request, terms, rivals) {
             Admission::Granted(reservation) => {
                 let number = self.calls.get(&scene.step).map_or(1, |calls| calls + 1);
                 Some(Work::Call(Call {
                     seat,
                     request,
+                    model: self.plan.seat_at(seat).terms.name.clone(),
+                    cap,
                     number,
                     is_prose: agent.writes_prose() && !attempt.by_edits,
                     reservation,
@@ -144,15 +147,9 @@ impl Machine {
         receipt: &Receipt,
         issued: Duration,
     ) -> Progress {
-        let Receipt { model, reply, usd, charge, squeezed, input_over } = receipt.clone();
+        let Receipt { model, reply, charge, squeezed, input_over, .. } = receipt.clone();
         let step = &consultation.scene.step;
-        let usage = Usage {
-            calls: 1,
-            input_tokens: reply.tokens.map(|tokens| tokens.input),
-            output_tokens: reply.tokens.map(|tokens| tokens.output),
-            cached_tokens: reply.tokens.and_then(|tokens| tokens.cached),
-            usd,
-        };
+        let usage = receipt.usage();
         self.ledger.charge(charge, usage);
         *self.calls.entry(step.clone()).or_default() += 1;
 

@@ -28,7 +28,7 @@ pub(crate) struct TaskId(u32);
 
 impl TaskId {
     /// The alerter's effect, which belongs to no task.
-    pub(super) const ALERT: Self = Self(u32::MAX);
+    pub(crate) const ALERT: Self = Self(u32::MAX);
 }
 
 impl fmt::Display for TaskId {
