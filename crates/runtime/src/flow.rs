@@ -1,11 +1,14 @@
 //! A flow with its roles cast and its models chosen.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use redraft_agents::{Agent, AnyRole, Casting, Context, ModelError, ModelErrorKind};
-use redraft_graph::{self as graph, Budget, Code, Diagnostic, Kind, Problems, RoleStep, Step};
+use redraft_graph::{
+    self as graph, Budget, Code, Diagnostic, Kind, Problems, RoleStep, Source, Step,
+};
 use tokio::sync::OnceCell;
 
 use crate::Bound;
@@ -60,6 +63,17 @@ impl Flow {
     pub fn model_notice(&self) -> Option<&str> {
         self.0.seats.iter().find_map(|seat| seat.notice.as_deref())
     }
+}
+
+/// The [version](Flow::version) of the flow that was loaded from `source`.
+pub fn version_of(source: &Source) -> Arc<str> {
+    let folder = Path::new(&source.path).with_file_name("");
+    // Each file goes by its path from the flow's folder, and the flow's own by no name.
+    let texts = source.files.iter().map(|(path, text)| {
+        let path = Path::new(if *path == source.path { "" } else { path });
+        (path.strip_prefix(&folder).unwrap_or(path), text)
+    });
+    sha256(&serde_json::json!(texts.collect::<BTreeMap<_, _>>()).to_string())
 }
 
 impl std::fmt::Debug for Flow {

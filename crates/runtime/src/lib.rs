@@ -42,7 +42,7 @@ pub use bound::Bound;
 pub use builder::Builder;
 pub use error::Error;
 pub use event::Event;
-pub use flow::Flow;
+pub use flow::{Flow, version_of};
 pub use jiff::Timestamp;
 pub use journal::{Exchange, Filter, History, Journal, JournalError, Visit};
 pub use outcome::Outcome;

@@ -1,7 +1,5 @@
 //! Owning a run, and adding to its records.
 
-use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use redraft_graph::Source;
@@ -15,7 +13,7 @@ use super::texts::Known;
 use super::{Header, Journal, JournalError, Record, batch};
 use crate::effect::{Effect, Work};
 use crate::machine::sha256;
-use crate::{Event, Reason, Status};
+use crate::{Event, Reason, Status, version_of};
 
 /// A flow's source, ready to be stored once for all of its runs.
 pub(crate) struct StoredFlow {
@@ -26,7 +24,7 @@ pub(crate) struct StoredFlow {
 
 impl StoredFlow {
     pub(crate) fn new(source: &Source) -> Self {
-        let version = sha256(&serde_json::json!(texts_by_mention(source)).to_string());
+        let version = version_of(source);
         let source = serde_json::json!(source).to_string();
         Self { version, sha256: sha256(&source), source }
     }
@@ -44,16 +42,6 @@ impl StoredFlow {
             Ok,
         )
     }
-}
-
-/// Each file's text by its path from the flow's folder. The flow's own file has no name.
-fn texts_by_mention(source: &Source) -> BTreeMap<&Path, &str> {
-    let folder = Path::new(&source.path).with_file_name("");
-    let texts = source.files.iter().map(|(path, text)| {
-        let path = Path::new(if *path == source.path { "" } else { path });
-        (path.strip_prefix(&folder).unwrap_or(path), &**text)
-    });
-    texts.collect()
 }
 
 /// A run as it was left.

@@ -16,9 +16,11 @@ mod models;
 mod people;
 mod properties;
 mod replies;
+mod reruns;
 mod resuming;
 mod routing;
 mod sending;
+mod statistics;
 mod store;
 
 use redraft_runtime::agents::Request;
