@@ -15,12 +15,14 @@ mod local;
 mod new;
 mod people;
 mod real_models;
+mod rerun;
 mod resume;
 mod run;
 mod runs;
 mod show;
 #[cfg(unix)]
 mod signals;
+mod stats;
 mod store;
 mod support;
 #[cfg(unix)]

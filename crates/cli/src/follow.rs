@@ -1,18 +1,17 @@
 //! Follows one run from its start to its report, however it was started.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use redraft_runtime::{Budget, Error, ResumeError, Run, RunResult, Runtime, Status};
 use tokio::time::MissedTickBehavior;
 
 use crate::ask::{self, Interview};
-use crate::environment;
 use crate::exit::{Exit, Unreported};
 use crate::output::{self, Line, Reader, Screen, Tone, WriteError};
 use crate::signals::Interrupt;
 use crate::view::{FRAME, Outline, View, readable};
+use crate::{environment, setup};
 
 /// The options of every command that follows a run.
 #[derive(clap::Args)]
@@ -53,14 +52,7 @@ impl Follow {
         subject: Subject<'_>,
         start: impl AsyncFnOnce(bool) -> Result<Run>,
     ) -> Result<Exit> {
-        // The run has a thread to itself, so a reader who stalls holds up neither it nor Ctrl-C.
-        let tokio =
-            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
-        let tokio = tokio.context("cannot start a thread")?;
-        let exit = tokio.block_on(self.follow(subject, start));
-        // A local model may be in the middle of a long computation that nobody wants.
-        tokio.shutdown_timeout(Duration::from_millis(100));
-        exit
+        setup::block_on_calls(self.follow(subject, start))
     }
 
     async fn follow(

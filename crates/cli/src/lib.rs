@@ -20,6 +20,7 @@ mod local;
 mod moment;
 mod onward;
 mod output;
+mod selection;
 mod setup;
 mod signals;
 mod standing;

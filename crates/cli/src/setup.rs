@@ -1,5 +1,7 @@
 //! Makes the [`Runtime`], for the commands that need one.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use redraft_runtime::{Builder, Journal, Runtime};
 
@@ -38,4 +40,15 @@ pub(crate) fn journal(builder: Builder) -> Result<Journal> {
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let tokio = tokio::runtime::Builder::new_current_thread().build();
     tokio.context("cannot start a thread")?.block_on(work)
+}
+
+/// Waits for work that calls models.
+pub(crate) fn block_on_calls<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    // Runs have a thread to themselves, so a reader who stalls holds up neither them nor Ctrl-C.
+    let tokio = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    let tokio = tokio.context("cannot start a thread")?;
+    let done = tokio.block_on(work);
+    // A local model may be in the middle of a long computation that nobody wants.
+    tokio.shutdown_timeout(Duration::from_millis(100));
+    done
 }

@@ -5,11 +5,13 @@ mod completions;
 mod graph;
 mod new;
 mod prune;
+mod rerun;
 mod resume;
 mod run;
 mod runs;
 mod schema;
 mod show;
+mod stats;
 
 use std::path::PathBuf;
 
@@ -42,6 +44,8 @@ enum Command {
     Resume(resume::Resume),
     Runs(runs::Runs),
     Show(show::Show),
+    Stats(stats::Statistics),
+    Rerun(rerun::Rerun),
     Prune(prune::Prune),
     Check(check::Check),
     Graph(graph::Graph),
@@ -57,6 +61,8 @@ impl Cli {
             Command::Resume(command) => command.execute(builder),
             Command::Runs(command) => command.execute(builder),
             Command::Show(command) => command.execute(builder),
+            Command::Stats(command) => command.execute(builder),
+            Command::Rerun(command) => command.execute(builder),
             Command::Prune(command) => command.execute(builder),
             Command::Check(command) => command.execute(builder),
             Command::Graph(command) => command.execute(builder),

@@ -8,11 +8,16 @@ use redraft_runtime::{Timestamp, Usage};
 /// `1 call`, `1,200 calls`.
 pub(crate) fn count(number: impl Into<u128>, noun: &str) -> String {
     let number = number.into();
-    let mut digits = number.to_string();
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// `1,200`.
+pub(crate) fn grouped(number: impl Into<u128>) -> String {
+    let mut digits = number.into().to_string();
     for comma in (1..digits.len()).rev().skip(2).step_by(3) {
         digits.insert(comma, ',');
     }
-    format!("{digits} {noun}{}", if number == 1 { "" } else { "s" })
+    digits
 }
 
 /// Only what is free shows as `$0`.

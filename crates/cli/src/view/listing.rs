@@ -6,38 +6,21 @@ use console::truncate_str;
 use redraft_runtime::RunResult;
 
 use super::figures::{age, dollars, short_id, time};
+use super::table::{self, GAP};
 use crate::output::{Line, Tone, harmless};
 use crate::standing;
 
 const HEADINGS: [&str; 7] = ["RUN", "STARTED", "FLOW", "STATUS", "CALLS", "COST", "TIME"];
 /// From this column on, they hold figures.
 const FIRST_FIGURE: usize = 4;
-const GAP: &str = "  ";
 const MOST_FLOW_COLUMNS: usize = 30;
 const LEAST_OUTPUT_COLUMNS: usize = 12;
 const MOST_OUTPUT_COLUMNS: usize = 60;
 
 /// The opening of each output takes the room that is left, if there is any.
 pub(crate) fn lines(runs: &[RunResult], width: usize) -> Vec<Line> {
-    let mut rows = vec![HEADINGS.map(|heading| Line::new(Tone::Faint, heading))];
-    rows.extend(runs.iter().map(cells));
-    let mut lines = vec![Line::default(); rows.len()];
-    let mut room = width;
-    for column in 0..HEADINGS.len() {
-        let widest = rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
-        let gap = if column == 0 { "" } else { GAP };
-        room = match room.checked_sub(gap.len() + widest) {
-            // A narrow terminal loses figures before its rows fold.
-            None if column >= FIRST_FIGURE => return lines,
-            left => left.unwrap_or(0),
-        };
-        for (line, row) in lines.iter_mut().zip(&rows) {
-            let cell = &row[column];
-            let lead = if column >= FIRST_FIGURE { widest - cell.width() } else { 0 };
-            let cell = Line::default().padded(lead).then(cell).padded(widest);
-            *line = std::mem::take(line).and(Tone::Plain, gap).then(&cell);
-        }
-    }
+    let lines = table::lines(&HEADINGS, runs.iter().map(cells), FIRST_FIGURE, width);
+    let room = width.saturating_sub(lines[0].width());
     let room = room.saturating_sub(GAP.len()).min(MOST_OUTPUT_COLUMNS);
     if room < LEAST_OUTPUT_COLUMNS {
         return lines;

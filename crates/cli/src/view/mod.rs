@@ -13,7 +13,11 @@ mod live;
 mod outline;
 mod page;
 mod question;
+pub(crate) mod rerun;
+pub(crate) mod stats;
 mod story;
+mod table;
+pub(crate) mod versions;
 
 pub(crate) use live::FRAME;
 pub(crate) use outline::Outline;

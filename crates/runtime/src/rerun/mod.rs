@@ -9,7 +9,6 @@ mod trial;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::Path;
-use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use futures_util::{Stream, TryStreamExt};
@@ -94,7 +93,7 @@ impl<'a> Rerun<'a> {
         while let Some(past) = pasts.try_next().await? {
             let key = key(&past);
             if !flows.contains_key(&key) {
-                let flow = self.load(journal.source(past.flow).await?, key.1.clone())?;
+                let flow = self.load(&journal.source(past.flow).await?, key.1.clone())?;
                 flows.insert(key.clone(), (flow.bound(), flow));
             }
             add(&mut bound, flows[&key].0, recording::most_passes(&past.records));
@@ -112,14 +111,14 @@ impl<'a> Rerun<'a> {
     }
 
     /// The flow to try on runs that had this flow and these models.
-    fn load(&self, old: Source, mut choice: Choice) -> Result<Flow, Error> {
+    fn load(&self, old: &Source, mut choice: Choice) -> Result<Flow, Error> {
         let file = || Source::on_disk(Path::new(&old.base).join(&old.path));
         let source = self.flow.clone().unwrap_or_else(file);
         if choice.forced.is_some() {
             let named = |source: &Source| {
                 self.runtime.graph(source.clone()).map(|flow| self.runtime.models().named_by(&flow))
             };
-            choice.spared = &named(&source)? - &named(&old).unwrap_or_default();
+            choice.spared = &named(&source)? - &named(old).unwrap_or_default();
         }
         let flow = self.runtime.load_source(source, choice)?;
         flow.0.check_prices(self.budget)?;
@@ -166,7 +165,7 @@ impl Prepared {
     /// `None` for a run that has been resumed on other models since it was counted.
     async fn try_on(&self, past: Past) -> Result<Option<Report>, Error> {
         let Some(flow) = self.flows.get(&key(&past)) else { return Ok(None) };
-        Ok(Some(Trial::new(&self.runtime, Arc::clone(&flow.0), &self.payer, past).run().await))
+        Ok(Some(Trial::new(&self.runtime, &flow.0, &self.payer, past).run().await))
     }
 }
 

@@ -165,7 +165,7 @@ impl Pending {
     fn follow(&mut self, event: Event) {
         match event {
             Event::StepStarted { step, model: Some(model), .. } => {
-                drop(self.models.insert(step, model))
+                self.models.insert(step, model);
             }
             Event::Asked { question } => drop(self.questions.insert(question.id.clone(), question)),
             Event::RunStopped { result } => self.has_failed = result.status == Status::Failed,

@@ -61,7 +61,12 @@ enum Origin {
 }
 
 impl<'a> Trial<'a> {
-    pub(super) fn new(runtime: &'a Runtime, plan: Arc<Plan>, payer: &'a Payer, past: Past) -> Self {
+    pub(super) fn new(
+        runtime: &'a Runtime,
+        plan: &Arc<Plan>,
+        payer: &'a Payer,
+        past: Past,
+    ) -> Self {
         Self {
             runtime,
             payer,

@@ -175,7 +175,11 @@ fn first_failures(rule: &RuleStats) -> u64 {
 fn advice(step: &str, first: ByAction, worst: Option<&RuleStats>) -> Option<String> {
     let (sent_back, pieces) = (first.of(Action::Retry), first.total());
     let culprit = worst.filter(|rule| first_failures(rule) > 0).map(|rule| {
-        format!(" The rule that fails most is `{}`, on {} of them.", rule.id, first_failures(rule))
+        format!(
+            " The rule that fails most is `{}`, in {} first drafts.",
+            rule.id,
+            first_failures(rule)
+        )
     });
     (sent_back * 2 > pieces).then(|| {
         format!(

@@ -19,7 +19,7 @@ pub(super) struct Tallies {
     /// By version.
     rulebooks: IndexMap<String, Rulebook>,
     /// One for each version, or one for all.
-    tallies: Vec<Tally>,
+    groups: Vec<Tally>,
     run: RunTally,
 }
 
@@ -47,12 +47,12 @@ struct RunTally {
 
 impl Tallies {
     pub(super) fn new(runtime: &Runtime, by_version: bool) -> Self {
-        let (rulebooks, tallies, run) = Default::default();
-        Self { runtime: runtime.clone(), by_version, rulebooks, tallies, run }
+        let (rulebooks, groups, run) = Default::default();
+        Self { runtime: runtime.clone(), by_version, rulebooks, groups, run }
     }
 
     pub(super) fn finish(self) -> Vec<Stats> {
-        self.tallies.iter().map(|tally| tally.finish(&self.rulebooks)).collect()
+        self.groups.iter().map(|tally| tally.finish(&self.rulebooks)).collect()
     }
 }
 
@@ -72,8 +72,8 @@ impl Reader for Tallies {
         if let Ok(flow) = self.runtime.graph(source) {
             rulebook.add("", flow.steps());
         }
-        if self.by_version || self.tallies.is_empty() {
-            self.tallies.push(Tally::default());
+        if self.by_version || self.groups.is_empty() {
+            self.groups.push(Tally::default());
         }
     }
 
@@ -84,8 +84,8 @@ impl Reader for Tallies {
     }
 
     fn beat(&mut self, beat: Beat<'_>) {
-        let (run, tally) = (&mut self.run, &mut self.tallies);
-        let tally = &mut tally[run.tally];
+        let run = &mut self.run;
+        let tally = &mut self.groups[run.tally];
         match beat {
             Beat::Started { step, visit } => {
                 named(&mut tally.steps, &without_items(step));
@@ -115,7 +115,7 @@ impl Reader for Tallies {
     }
 
     fn end(&mut self, &Outline { started, ending, .. }: &Outline<'_>) {
-        let tally = &mut self.tallies[self.run.tally];
+        let tally = &mut self.groups[self.run.tally];
         let (first, last) = tally.period.unwrap_or((started, started));
         tally.period = Some((first.min(started), last.max(started)));
         tally.versions.insert(self.run.version);
