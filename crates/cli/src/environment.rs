@@ -42,11 +42,15 @@ pub(crate) fn log_filter() -> Option<String> {
     std::env::var("REDRAFT_LOG").ok().filter(|filter| !filter.is_empty())
 }
 
+pub(crate) fn parse_filter(filter: &str) -> Result<EnvFilter> {
+    EnvFilter::try_new(filter).map_err(|error| {
+        hinted(format!("REDRAFT_LOG is not valid: {error}"), "try `info` or `redraft=debug`")
+    })
+}
+
 pub(crate) fn start_log() -> Result<()> {
     if let Some(filter) = log_filter() {
-        let filter = EnvFilter::try_new(filter).map_err(|error| {
-            hinted(format!("REDRAFT_LOG is not valid: {error}"), "try `info` or `redraft=debug`")
-        })?;
+        let filter = parse_filter(&filter)?;
         let log = tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false);
         // A program that has a subscriber of its own keeps it.
         let _ = log.with_writer(|| LogWriter).try_init();
@@ -55,7 +59,7 @@ pub(crate) fn start_log() -> Result<()> {
 }
 
 /// Takes one whole record at a time.
-struct LogWriter;
+pub(crate) struct LogWriter;
 
 impl io::Write for LogWriter {
     fn write(&mut self, record: &[u8]) -> io::Result<usize> {

@@ -129,7 +129,9 @@ pub struct Turns {
 }
 
 /// The state of one bounded edge in a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
 pub struct Turn {
     /// How many times it has been taken.
     pub taken: u32,

@@ -1,13 +1,14 @@
 //! The most that a run can take.
 
 use redraft_graph::Step;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::flow::Plan;
 use crate::machine::most_calls;
 
 /// The worst case of one run, whatever its models answer.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Bound {
     /// Steps that call a model.

@@ -12,15 +12,17 @@ use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span, field};
 
 use crate::effect::{Effect, Interest, Performed, Purse, Stage, Watcher, Work, World};
+use crate::host::Place;
 use crate::journal::{JournalError, Record, RunWriter};
 use crate::machine::{Input, Machine};
 use crate::models::{Choice, Seated};
-use crate::{Event, Run, RunResult, Status};
+use crate::{Event, Host, Run, RunResult, Status};
 
 pub(crate) struct Driver {
     pub machine: Machine,
     /// The budget of the run's batch, if it has one.
     pub purse: Option<Arc<Purse>>,
+    pub host: Option<Host>,
     writer: RunWriter,
     clock: Clock,
     /// What the machine has said since the last commit. None of it may be acted on yet.
@@ -34,6 +36,7 @@ impl Driver {
         Self {
             machine,
             purse: None,
+            host: None,
             writer,
             clock: Clock::start(),
             records: Vec::new(),
@@ -66,6 +69,14 @@ impl Driver {
         self.writer.release().await
     }
 
+    /// Stops a run that nothing is at work on.
+    pub(crate) async fn cancel(mut self) -> Result<RunResult, JournalError> {
+        self.tell(Input::Idled, None);
+        self.tell(Input::Cancel, None);
+        self.writer.append(&self.records).await?;
+        Ok(self.machine.result())
+    }
+
     /// Stores what the machine was told, and then goes on in a task of its own.
     pub(crate) async fn spawn(
         mut self,
@@ -96,26 +107,47 @@ impl Driver {
     async fn drive(mut self, stage: Stage, cancel: CancellationToken, span: Span) -> RunResult {
         let mut spans = StepSpans { run: &span, open: BTreeMap::new() };
         let mut in_flight = FuturesUnordered::new();
+        let (mut number, host) = (self.writer.earlier_events, self.host.take());
+        // A run holds a place for as long as any of its effects is more than a sleep.
+        let (mut place, mut at_work) = (None, 0_usize);
         let result = loop {
             for event in self.records.drain(..).flat_map(|record| record.events) {
                 spans.follow(&event);
-                stage.watcher.send(|| event);
+                number += 1;
+                stage.watcher.send_numbered(Some(number), || event);
             }
             if let Some(result) = self.stopped.take() {
                 break result;
             }
-            for effect in self.effects.drain(..).filter(|_| !cancel.is_cancelled()) {
-                let span = spans.of(&effect.step);
-                in_flight.push(effect.perform(&stage).instrument(span));
+            if at_work == 0 && self.effects.iter().all(Effect::is_sleep) {
+                place = None;
+            } else if let (Some(host), None) = (&host, &place) {
+                place = self.wait_for_place(host, &cancel).await;
+            }
+            let may_begin = !cancel.is_cancelled() && !host.as_ref().is_some_and(Host::is_stopping);
+            for effect in self.effects.drain(..).filter(|_| may_begin) {
+                let (span, work) = (spans.of(&effect.step), usize::from(!effect.is_sleep()));
+                at_work += work;
+                in_flight
+                    .push(effect.perform(&stage).map(move |done| (done, work)).instrument(span));
             }
 
             let mut next = tokio::select! {
                 biased;
                 Some(done) = in_flight.next() => Some(done),
-                () = cancel.cancelled() => Some(Input::Cancel),
+                () = cancel.cancelled() => Some((Input::Cancel, 0)),
+                Some(()) = async { host.as_ref()?.lets_go(at_work > 0).await; Some(()) } => {
+                    // If this fails, the run is free all the same once the writer is dropped.
+                    let _ = self.writer.release().await;
+                    return RunResult { interrupted: true, ..self.machine.result() };
+                }
             };
             // Results that are in already share one commit.
-            while next.is_some_and(|input| self.tell(input, None)) {
+            while let Some((input, work)) = next {
+                at_work -= work;
+                if !self.tell(input, None) {
+                    break;
+                }
                 next = in_flight.next().now_or_never().flatten();
             }
             if let Err(error) = self.writer.append(&self.records).await {
@@ -126,6 +158,25 @@ impl Driver {
         };
         span.record("status", field::display(result.status));
         result
+    }
+
+    /// `None` if the run is cancelled or the host stops first.
+    async fn wait_for_place(&mut self, host: &Host, cancel: &CancellationToken) -> Option<Place> {
+        if let Some(place) = host.free_place() {
+            return Some(place);
+        }
+        // Boxed, so that runs with no host do not carry it.
+        let wait = Box::pin(async {
+            tokio::select! {
+                place = host.next_place() => place,
+                () = cancel.cancelled() => None,
+                () = host.lets_go(false) => None,
+            }
+        });
+        let place = wait.await;
+        // It needs no commit of its own: if it is lost, so is every input after it.
+        self.tell(Input::Idled, None);
+        place
     }
 
     /// The end of a run whose journal cannot be written. It resumes from its last record.

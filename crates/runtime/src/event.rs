@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use redraft_agents::Content;
 use redraft_graph::Turn;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Judgement, Question, Reason, RunResult, Usage};
 
 /// Something that happened in a run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {

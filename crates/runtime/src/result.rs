@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use redraft_agents::{Action, Content, ModelErrorKind};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Event;
 
 /// Where a run stands. It displays as its output.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RunResult {
     /// The run's id.
@@ -45,6 +46,7 @@ pub struct RunResult {
     /// What it has spent.
     pub usage: Usage,
     /// When it started.
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub started: Timestamp,
     /// How long it has been at work. Waiting is left out.
     pub millis: u64,
@@ -107,7 +109,9 @@ impl fmt::Display for RunResult {
 }
 
 /// How a run ended, if it has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// It is at work.
@@ -125,7 +129,9 @@ pub enum Status {
 }
 
 /// Why a run needs a person.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     /// An edge's `max` was spent.
@@ -155,7 +161,9 @@ impl fmt::Display for Reason {
 }
 
 /// What a run came to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[non_exhaustive]
 pub struct Ending {
     /// Its status.
@@ -184,7 +192,7 @@ impl fmt::Display for Ending {
 }
 
 /// A gate's verdict, and what it was given on.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Judgement {
     /// The gate.
@@ -204,7 +212,7 @@ pub struct Judgement {
 }
 
 /// What a `human` step asks.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Question {
     /// Names this one asking, so that an answer cannot land on a later round.
@@ -218,7 +226,7 @@ pub struct Question {
 }
 
 /// What was spent. A figure that is unknown for any call is `None`, never a sum that is too low.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Usage {
     /// Model replies, repairs included.

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::driver::Driver;
 use crate::effect::Interest;
-use crate::journal::Stored;
+use crate::journal::{RunWriter, Stored};
 use crate::machine::{Input, Machine, Resumption};
 use crate::models::Choice;
-use crate::{Batch, Error, Flow, Run, Runtime};
+use crate::{Batch, Error, Flow, Host, Run, RunResult, Runtime, Status};
 
 /// A run that is about to go on. Awaiting it gives the [`Run`].
 ///
@@ -24,7 +24,10 @@ pub struct Resume<'a> {
     pub(crate) with: Resumption,
     pub(crate) interest: Interest,
     pub(crate) batch: Option<&'a Batch>,
+    pub(crate) host: Option<&'a Host>,
 }
+
+type Recalled = (Flow, Machine, Option<Resumption>);
 
 /// A person's answer to a `human` step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,12 +95,18 @@ impl<'a> Resume<'a> {
         Self { batch: Some(batch), ..self }
     }
 
+    /// Works when it has a place on `host`. The name that the run is stored under does not change.
+    pub fn on(self, host: &'a Host) -> Self {
+        Self { host: Some(host), ..self }
+    }
+
+    /// Streams only the calls that begin while `is_wanted` says yes.
+    pub fn text_while(self, is_wanted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { interest: Interest::TextWhile(Box::new(is_wanted)), ..self }
+    }
+
     async fn launch(self) -> Result<Run, Error> {
-        let (writer, stored) = self.runtime.journal().take(&self.run).await?;
-        let (flow, machine, with) = match self.recall(stored) {
-            Ok(recalled) => recalled,
-            Err(error) => return writer.release().await.map_err(Error::from).and(Err(error)),
-        };
+        let (writer, (flow, machine, with)) = self.take().await?;
         // Which budget stopped it is not on record, but its own would refuse again at once.
         let as_it_was = (with.is_none() && self.batch.is_some() && machine.is_out_of_budget())
             .then(|| machine.result());
@@ -107,6 +116,7 @@ impl<'a> Resume<'a> {
         };
         let mut driver = Driver::new(machine, writer);
         driver.purse = self.batch.and_then(|batch| batch.purse.clone());
+        driver.host = self.host.cloned();
         // A last approval needs no model, and so no key.
         let seated = if driver.tell(Input::Resume(with), Some(flow.0.choice.clone())) {
             self.runtime.prepare(&flow, driver.machine.budget()).await
@@ -125,8 +135,27 @@ impl<'a> Resume<'a> {
         }
     }
 
+    /// Stops the run as cancelled, where it would have gone on.
+    pub(crate) async fn cancel(self) -> Result<RunResult, Error> {
+        let (writer, (_, machine, _)) = self.take().await?;
+        let result = machine.result();
+        if matches!(result.status, Status::Running | Status::Waiting) {
+            return Ok(Driver::new(machine, writer).cancel().await?);
+        }
+        writer.release().await?;
+        Ok(result)
+    }
+
+    async fn take(&self) -> Result<(RunWriter, Recalled), Error> {
+        let (writer, stored) = self.runtime.journal().take(&self.run).await?;
+        match self.recall(stored) {
+            Ok(recalled) => Ok((writer, recalled)),
+            Err(error) => writer.release().await.map_err(Error::from).and(Err(error)),
+        }
+    }
+
     /// The run's own flow, its machine as it was left, and what there is to tell it, if anything.
-    fn recall(&self, stored: Stored) -> Result<(Flow, Machine, Option<Resumption>), Error> {
+    fn recall(&self, stored: Stored) -> Result<Recalled, Error> {
         let Stored { header, source, records } = stored;
         let flow = self.runtime.load_source(source, Choice::last_of(&records))?;
         let mut machine = Machine::new(flow.0.clone(), flow.0.terms(), &header);

@@ -9,6 +9,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use crate::effect::Numbered;
 use crate::{Error, Event, Outcome, RunResult};
 
 /// A run that is under way, and the [`Stream`] of its events from the first.
@@ -17,7 +18,7 @@ use crate::{Error, Event, Outcome, RunResult};
 #[derive(Debug)]
 pub struct Run {
     id: Arc<str>,
-    events: UnboundedReceiver<Event>,
+    events: UnboundedReceiver<Numbered>,
     cancel: CancellationToken,
     driver: JoinHandle<RunResult>,
 }
@@ -36,7 +37,7 @@ impl Canceller {
 impl Run {
     pub(crate) fn new(
         id: Arc<str>,
-        events: UnboundedReceiver<Event>,
+        events: UnboundedReceiver<Numbered>,
         cancel: CancellationToken,
         driver: JoinHandle<RunResult>,
     ) -> Self {
@@ -46,7 +47,7 @@ impl Run {
     /// A handle on a run that has nothing to do but say where it stands.
     pub(crate) fn stopped(result: RunResult) -> Self {
         let (sender, events) = tokio::sync::mpsc::unbounded_channel();
-        let _ = sender.send(Event::RunStopped { result: Box::new(result.clone()) });
+        let _ = sender.send((None, Event::RunStopped { result: Box::new(result.clone()) }));
         Self::new(
             result.id.clone(),
             events,
@@ -67,6 +68,12 @@ impl Run {
 
     /// The next event, or `None` once the run has stopped.
     pub async fn next_event(&mut self) -> Option<Event> {
+        self.next_numbered().await.map(|(_, event)| event)
+    }
+
+    /// The next event, with its number if it is stored. That is its place in
+    /// [`History::events`](crate::History::events), from 1, and so holds across processes.
+    pub async fn next_numbered(&mut self) -> Option<(Option<u64>, Event)> {
         self.events.recv().await
     }
 
@@ -87,6 +94,6 @@ impl Stream for Run {
     type Item = Event;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Event>> {
-        self.events.poll_recv(context)
+        self.events.poll_recv(context).map(|next| next.map(|(_, event)| event))
     }
 }

@@ -12,7 +12,7 @@ use crate::effect::{Interest, World};
 use crate::flow::Plan;
 use crate::machine::Resumption;
 use crate::models::{Choice, Models, Seated};
-use crate::{Builder, Error, Flow, Journal, Outcome, Resume, Start};
+use crate::{Builder, Error, Flow, Journal, Outcome, Resume, RunResult, Start};
 
 /// Loads flows and runs them. Cloning it shares it.
 #[derive(Clone)]
@@ -85,6 +85,7 @@ impl Runtime {
             interest: Interest::Text,
             id: None,
             batch: None,
+            host: None,
         }
     }
 
@@ -97,7 +98,14 @@ impl Runtime {
             with: Resumption::default(),
             interest: Interest::Text,
             batch: None,
+            host: None,
         }
+    }
+
+    /// Cancels a stored run that is waiting or interrupted, and leaves any other as it is. One that
+    /// is at work is refused: its [`Canceller`](crate::Canceller) stops it.
+    pub async fn cancel(&self, run: &str) -> Result<RunResult, Error> {
+        self.resume(run).cancel().await
     }
 
     /// The stored runs.

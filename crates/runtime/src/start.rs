@@ -10,7 +10,7 @@ use crate::driver::Driver;
 use crate::effect::Interest;
 use crate::journal::{Header, random_id};
 use crate::machine::{Input, Machine, sha256};
-use crate::{Batch, Error, Flow, Run, Runtime};
+use crate::{Batch, Error, Flow, Host, Run, Runtime};
 
 /// A run that is about to start. Awaiting it gives the [`Run`], once that is stored.
 #[must_use = "a run starts when this is awaited"]
@@ -22,6 +22,7 @@ pub struct Start<'a> {
     pub(crate) interest: Interest,
     pub(crate) id: Option<Arc<str>>,
     pub(crate) batch: Option<&'a Batch>,
+    pub(crate) host: Option<&'a Host>,
 }
 
 impl<'a> Start<'a> {
@@ -41,6 +42,11 @@ impl<'a> Start<'a> {
         Self { batch: Some(batch), ..self }
     }
 
+    /// Stores the run as one of `host`'s, to work when it has a place there.
+    pub fn on(self, host: &'a Host) -> Self {
+        Self { host: Some(host), ..self }
+    }
+
     /// Leaves out every event, for a caller who wants only the result.
     pub fn without_events(self) -> Self {
         Self { interest: Interest::Nothing, ..self }
@@ -49,6 +55,11 @@ impl<'a> Start<'a> {
     /// Leaves out [`Event::Delta`](crate::Event::Delta), so that models need not stream.
     pub fn without_text(self) -> Self {
         Self { interest: Interest::Steps, ..self }
+    }
+
+    /// Streams only the calls that begin while `is_wanted` says yes.
+    pub fn text_while(self, is_wanted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { interest: Interest::TextWhile(Box::new(is_wanted)), ..self }
     }
 
     async fn launch(self) -> Result<Run, Error> {
@@ -66,9 +77,12 @@ impl<'a> Start<'a> {
             &header,
         );
         let batch = self.batch.map(|batch| batch.id().clone());
-        let writer = self.runtime.journal().create(header, plan.stored.clone(), batch).await?;
+        let host = self.host.map(|host| host.name().clone());
+        let writer =
+            self.runtime.journal().create(header, plan.stored.clone(), batch, host).await?;
         let mut driver = Driver::new(machine, writer);
         driver.purse = self.batch.and_then(|batch| batch.purse.clone());
+        driver.host = self.host.cloned();
         let given = self.budget;
         driver.tell(Input::Start { inputs, budget, given }, Some(plan.choice(&seated)));
         Ok(driver.spawn(self.runtime.world().clone(), seated, self.interest).await?)

@@ -10,6 +10,8 @@ mod resume;
 mod run;
 mod runs;
 mod schema;
+#[cfg(feature = "server")]
+mod serve;
 mod show;
 mod stats;
 
@@ -47,6 +49,8 @@ enum Command {
     Stats(stats::Statistics),
     Rerun(rerun::Rerun),
     Prune(prune::Prune),
+    #[cfg(feature = "server")]
+    Serve(serve::Serve),
     Check(check::Check),
     Graph(graph::Graph),
     Schema(schema::Schema),
@@ -64,6 +68,8 @@ impl Cli {
             Command::Stats(command) => command.execute(builder),
             Command::Rerun(command) => command.execute(builder),
             Command::Prune(command) => command.execute(builder),
+            #[cfg(feature = "server")]
+            Command::Serve(command) => command.execute(builder),
             Command::Check(command) => command.execute(builder),
             Command::Graph(command) => command.execute(builder),
             Command::Schema(_) => schema::execute(),

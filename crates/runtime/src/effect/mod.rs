@@ -25,7 +25,7 @@ pub(crate) use command::{COMMAND_TIMEOUT, Execution};
 pub(crate) use purse::Purse;
 pub(crate) use rust::Answering;
 pub(crate) use send::Delivery;
-pub(crate) use watcher::{Interest, Watcher};
+pub(crate) use watcher::{Interest, Numbered, Watcher};
 
 use crate::flow::Plan;
 use crate::machine::{Input, TaskId};
@@ -123,6 +123,10 @@ impl World {
 }
 
 impl Effect {
+    pub(crate) fn is_sleep(&self) -> bool {
+        matches!(self.work, Work::Sleep(_))
+    }
+
     pub(crate) async fn perform(self, stage: &Stage) -> Input {
         let work = async {
             match self.work {

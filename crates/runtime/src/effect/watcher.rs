@@ -8,38 +8,52 @@ use tokio::sync::mpsc::UnboundedSender;
 use crate::Event;
 
 /// How much of a run its caller wants to hear.
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Interest {
     Nothing,
     /// Every event but the streamed text.
     Steps,
     Text,
+    /// Every event, with the text of the calls that begin while this says yes.
+    TextWhile(Box<dyn Fn() -> bool + Send + Sync>),
 }
 
+/// An event, and its number if it is stored.
+pub(crate) type Numbered = (Option<u64>, Event);
+
 pub(crate) struct Watcher {
-    events: UnboundedSender<Event>,
+    events: UnboundedSender<Numbered>,
     interest: Interest,
     /// The machine never hears of a transport retry, yet each one begins a new attempt.
     restarts: Mutex<BTreeMap<Arc<str>, u32>>,
 }
 
 impl Watcher {
-    pub(crate) fn new(events: UnboundedSender<Event>, interest: Interest) -> Self {
+    pub(crate) fn new(events: UnboundedSender<Numbered>, interest: Interest) -> Self {
         Self { events, interest, restarts: Mutex::default() }
     }
 
     pub(super) fn is_listening(&self) -> bool {
-        self.interest != Interest::Nothing
+        !matches!(self.interest, Interest::Nothing)
     }
 
     pub(super) fn wants_text(&self) -> bool {
-        self.interest == Interest::Text && !self.events.is_closed()
+        !self.events.is_closed()
+            && match &self.interest {
+                Interest::Nothing | Interest::Steps => false,
+                Interest::Text => true,
+                Interest::TextWhile(is_wanted) => is_wanted(),
+            }
     }
 
+    /// Passes on an event that is not stored.
     pub(crate) fn send(&self, event: impl FnOnce() -> Event) {
+        self.send_numbered(None, event);
+    }
+
+    pub(crate) fn send_numbered(&self, number: Option<u64>, event: impl FnOnce() -> Event) {
         if self.is_listening() {
             // A reader who has left is no concern of the run's.
-            let _ = self.events.send(event());
+            let _ = self.events.send((number, event()));
         }
     }
 

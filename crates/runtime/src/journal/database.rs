@@ -9,7 +9,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot};
 
 use super::owner::{Owners, create_private};
 use super::{JournalError, Place, schema};
@@ -18,6 +18,8 @@ use super::{JournalError, Place, schema};
 const PATIENCE: Duration = Duration::from_mins(1);
 /// Bounds how long one commit keeps other processes out.
 const MOST_JOBS_PER_COMMIT: usize = 1_024;
+/// Each reader takes a thread, a connection and its cache.
+const MOST_READERS: usize = 8;
 
 /// A [`JournalError`] that is yet to learn where the journal is.
 #[derive(Clone, Debug)]
@@ -80,6 +82,7 @@ pub(super) struct Database {
     /// A file's readers have connections of their own. In memory there is only the writer's.
     file: Option<PathBuf>,
     idle_readers: Mutex<Vec<Connection>>,
+    reading: Semaphore,
     writer: Option<(Jobs, JoinHandle<()>)>,
 }
 
@@ -125,6 +128,7 @@ impl Database {
             owners: Arc::new(owners),
             file,
             idle_readers: Mutex::default(),
+            reading: Semaphore::new(MOST_READERS),
             writer: Some((jobs, thread)),
         })
     }
@@ -148,6 +152,7 @@ impl Database {
         work: impl FnOnce(&Connection) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, JournalError> {
         let Some(path) = self.file.clone() else { return self.write(work).await };
+        let _turn = self.reading.acquire().await;
         let this = self.clone();
         let read = blocking(move || {
             let idle = this.readers().pop();

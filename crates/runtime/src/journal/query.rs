@@ -18,6 +18,10 @@ const OF_VERSION: &str = "flow IN (SELECT key FROM flows WHERE instr(version, lo
 /// Which runs are meant. The default is all of them.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
+    /// The run with this whole id.
+    pub id: Option<String>,
+    /// Runs that started on the [`Host`](crate::Host) with this name.
+    pub host: Option<String>,
     /// Runs of the flow with this name.
     pub flow: Option<String>,
     /// Runs of a flow whose [version](crate::Flow::version) begins this way.
@@ -58,6 +62,23 @@ impl Journal {
     /// How many runs match.
     pub async fn count(&self, filter: Filter) -> Result<usize, JournalError> {
         self.database().await?.read(move |connection| Ok(filter.rows(connection)?.len())).await
+    }
+
+    /// The ids of the runs that match and are [`interrupted`](RunResult::interrupted), oldest first.
+    pub async fn interrupted(&self, filter: Filter) -> Result<Vec<String>, JournalError> {
+        let database = self.database().await?;
+        let owners = database.owners.clone();
+        let read = database.read(move |connection| {
+            let mut ids = Vec::new();
+            for row in (Filter { statuses: vec![Status::Running], ..filter }).rows(connection)? {
+                if !owners.is_at_work(row.owner.as_deref(), &row.header.id)? {
+                    ids.push(row.header.id.to_string());
+                }
+            }
+            ids.reverse();
+            Ok(ids)
+        });
+        read.await
     }
 
     /// Where a run stands. `run` is an id, a unique beginning of one, or `last`.
@@ -138,6 +159,8 @@ impl Filter {
     pub(super) fn condition(&self) -> (String, Vec<Value>) {
         let time = |time: Timestamp| nanoseconds(time).into();
         let clauses = [
+            ("id = ?", self.id.clone().map(Value::from)),
+            ("host = ?", self.host.clone().map(Value::from)),
             ("name = ?", self.flow.clone().map(Value::from)),
             (OF_VERSION, self.version.clone().map(Value::from)),
             ("reason = ?", self.reason.map(|reason| reason.to_string().into())),

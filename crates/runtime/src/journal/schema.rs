@@ -23,7 +23,8 @@ const MIGRATIONS: [&str; 1] = ["
         reason    TEXT,
         approved  INTEGER NOT NULL DEFAULT 0,
         owner     TEXT,
-        batch     TEXT
+        batch     TEXT,
+        host      TEXT
     ) STRICT;
     CREATE INDEX runs_by_name ON runs (name);
     CREATE INDEX runs_by_status ON runs (status);

@@ -56,6 +56,8 @@ pub(crate) struct RunWriter {
     database: Arc<Database>,
     row: RunRow,
     records: u32,
+    /// How many events the run had when it was taken.
+    pub earlier_events: u64,
     known: Known,
     prompts: LastPrompts,
     _claim: Claim,
@@ -68,6 +70,7 @@ enum RunRow {
         header: Arc<Header>,
         flow: Arc<StoredFlow>,
         batch: Option<Arc<str>>,
+        host: Option<Arc<str>>,
     },
     Stored(i64),
 }
@@ -78,14 +81,16 @@ impl Journal {
         header: Header,
         flow: Arc<StoredFlow>,
         batch: Option<Arc<str>>,
+        host: Option<Arc<str>>,
     ) -> Result<RunWriter, JournalError> {
         let database = self.database().await?.clone();
         let claim = database.owners.claim(header.id.clone());
-        let row = RunRow::New { header: Arc::new(header), flow, batch };
+        let row = RunRow::New { header: Arc::new(header), flow, batch, host };
         Ok(RunWriter {
             database,
             row,
             records: 0,
+            earlier_events: 0,
             known: Known::default(),
             prompts: LastPrompts::default(),
             _claim: claim,
@@ -124,6 +129,7 @@ impl Journal {
             database,
             row: RunRow::Stored(row.key),
             records: count,
+            earlier_events: records.iter().map(|record| record.events.len() as u64).sum(),
             known,
             prompts,
             _claim: claim,
@@ -157,9 +163,14 @@ impl RunWriter {
         let (run, owners, first) = (self.row.clone(), self.database.owners.clone(), self.records);
         let write = self.database.write(move |connection| {
             let key = match run {
-                RunRow::New { header, flow, batch } => {
-                    insert_run(connection, &header, &flow, batch.as_deref(), &owners)?
-                }
+                RunRow::New { header, flow, batch, host } => insert_run(
+                    connection,
+                    &header,
+                    &flow,
+                    batch.as_deref(),
+                    host.as_deref(),
+                    &owners,
+                )?,
                 RunRow::Stored(key) if goes_on => {
                     set_status(connection, key, (Status::Running, None, false))?
                 }
@@ -200,19 +211,21 @@ fn insert_run(
     header: &Header,
     flow: &StoredFlow,
     batch: Option<&str>,
+    host: Option<&str>,
     owners: &Owners,
 ) -> Result<i64, Fault> {
     if connection.prepare_cached("SELECT 1 FROM runs WHERE id = ?")?.exists([&header.id])? {
         return Err(Fault::Refused(JournalError::Exists { id: header.id.to_string() }));
     }
-    let mut insert = connection.prepare_cached("INSERT INTO runs (id, name, flow, started, status, owner, batch) VALUES (?, ?, ?, ?, 'running', ?, ?)")?;
+    let mut insert = connection.prepare_cached("INSERT INTO runs (id, name, flow, started, status, owner, batch, host) VALUES (?, ?, ?, ?, 'running', ?, ?, ?)")?;
     Ok(insert.insert(params![
         header.id,
         header.name,
         flow.insert(connection)?,
         nanoseconds(header.started),
         owners.name()?,
-        batch
+        batch,
+        host
     ])?)
 }
 

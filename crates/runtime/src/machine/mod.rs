@@ -62,6 +62,8 @@ pub(crate) enum Input {
         result: Performed,
     },
     Cancel,
+    /// Nothing was at work since the last input: the run was in a queue, or had no process.
+    Idled,
     Resume(Resumption),
 }
 
@@ -151,6 +153,9 @@ impl Machine {
     /// Takes what happened at `now`, and returns what follows from it.
     pub(crate) fn handle(&mut self, now: Timestamp, input: &Input) -> Reaction {
         self.apply(now, input);
+        if matches!(input, Input::Idled) {
+            return Reaction { events: Vec::new(), effects: Vec::new(), stopped: None };
+        }
         let mut effects =
             if self.status == Status::Running { self.issue_effects() } else { Vec::new() };
         if self.status == Status::Running && !self.tasks.any_in_flight() {
@@ -184,8 +189,8 @@ impl Machine {
     }
 
     fn apply(&mut self, now: Timestamp, input: &Input) {
-        // Time spent stopped, asleep or waiting for a person is not work.
-        if self.tasks.any_at_work() && !matches!(input, Input::Resume(_)) {
+        // Time spent stopped, queued, asleep or waiting for a person is not work.
+        if self.tasks.any_at_work() && !matches!(input, Input::Resume(_) | Input::Idled) {
             self.ledger.time +=
                 Duration::try_from(now.duration_since(self.now)).unwrap_or_default();
         }
@@ -204,6 +209,7 @@ impl Machine {
             Input::Done { task, result } => self.settle(*task, result),
             Input::Resume(with) => self.resume(with),
             Input::Cancel => self.status = Status::Cancelled,
+            Input::Idled => {}
         }
         while let Some(next) = self.agenda.pop_front() {
             let (frame, moved) = match next {

@@ -1,0 +1,25 @@
+//! The server's log: words for a terminal, and JSON Lines for anything else.
+
+use std::io::{self, IsTerminal};
+
+use anyhow::Result;
+use tracing_subscriber::prelude::*;
+
+use crate::environment::{self, LogWriter};
+
+const USUAL_FILTER: &str = "warn,redraft=info";
+
+pub(super) fn start() -> Result<()> {
+    let filter = environment::log_filter().unwrap_or(USUAL_FILTER.to_owned());
+    let lines = tracing_subscriber::fmt::layer().with_ansi(false).with_writer(|| LogWriter);
+    let lines = if io::stderr().is_terminal() {
+        lines.with_target(false).boxed()
+    } else {
+        lines.json().flatten_event(true).with_current_span(false).boxed()
+    };
+    let log =
+        tracing_subscriber::registry().with(lines.with_filter(environment::parse_filter(&filter)?));
+    // A program that has a subscriber of its own keeps it.
+    let _ = log.try_init();
+    Ok(())
+}

@@ -1,0 +1,140 @@
+//! `redraft serve`.
+
+mod log;
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
+use redraft_runtime::{Builder, Runtime};
+use redraft_server::{Service, Settings, Token};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::sync::oneshot;
+
+use crate::exit::{Exit, hinted};
+use crate::setup::Setup;
+use crate::signals::Interrupt;
+use crate::{environment, output};
+
+/// How long clients have to take the end of their answers, once every run has been let go.
+const FAREWELL: Duration = Duration::from_secs(1);
+const BACKLOG: u32 = 4_096;
+
+const AFTER_HELP: &str = "\
+Every request but GET /health needs `Authorization: Bearer` with the token in REDRAFT_TOKEN.
+Without that variable, a token is made and printed in a link.
+
+Example:
+  REDRAFT_TOKEN=secret redraft serve flows
+  curl -H 'Authorization: Bearer secret' -d '{\"inputs\": {\"request\": \"A post on tea\"}}' \\
+    'localhost:7337/v1/flows/content-generator/runs?wait=true'";
+
+/// Serve a folder of flows over HTTP, with web pages
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub(super) struct Serve {
+    /// The folder of flow files
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+
+    /// The port; 0 takes any that is free
+    #[arg(short, long, default_value_t = 7337)]
+    port: u16,
+
+    /// The address to listen on; 0.0.0.0 lets other machines in
+    #[arg(long, value_name = "ADDRESS", default_value_t = Ipv4Addr::LOCALHOST.into())]
+    host: IpAddr,
+
+    /// How many runs may be at work at once [default: 64]
+    #[arg(long, value_name = "N")]
+    concurrency: Option<NonZeroUsize>,
+
+    /// How many more runs may wait for a place, before the answer is 429
+    #[arg(long, value_name = "N", default_value_t = Settings::default().queue)]
+    queue: usize,
+
+    /// The largest request body
+    #[arg(long, value_name = "BYTES", default_value_t = Settings::default().max_body_bytes)]
+    max_body: usize,
+
+    /// How long calls in flight have to finish when the server is told to stop
+    #[arg(long, value_name = "TIME", default_value = "25s", value_parser = humantime::parse_duration)]
+    grace: Duration,
+
+    /// What this server's runs are stored under; set it if a deploy moves the folder [default: the
+    /// folder's path]
+    #[arg(long)]
+    name: Option<String>,
+
+    #[command(flatten)]
+    setup: Setup,
+}
+
+impl Serve {
+    pub(super) fn execute(self, builder: Builder) -> Result<Exit> {
+        environment::read_dotenv()?;
+        log::start()?;
+        let runtime = self.setup.runtime(builder, false)?;
+        // Each event stream and each call is an open file.
+        let _ = rlimit::increase_nofile_limit(u64::MAX);
+        let tokio = tokio::runtime::Runtime::new().context("cannot start a thread")?;
+        let exit = tokio.block_on(self.serve(runtime));
+        // A local model may be in the middle of a long computation that nobody wants.
+        tokio.shutdown_timeout(Duration::from_millis(100));
+        exit
+    }
+
+    async fn serve(self, runtime: Runtime) -> Result<Exit> {
+        let interrupt = Interrupt::listen().context("cannot listen for signals")?;
+        let given = std::env::var("REDRAFT_TOKEN").ok().filter(|secret| !secret.is_empty());
+        let secret = given.clone().unwrap_or_else(Token::random_secret);
+        let token = Token::new(&secret).context("REDRAFT_TOKEN cannot be used")?;
+        // Before any run is taken up, so that a server that cannot start makes no call.
+        let wanted = SocketAddr::new(self.host, self.port);
+        let listener = listen(wanted).map_err(|error| {
+            hinted(format!("cannot listen on {wanted}: {error}"), "choose another --port or --host")
+        })?;
+        let settings = Settings {
+            name: self.name,
+            concurrency: self.concurrency.map_or(Settings::default().concurrency, usize::from),
+            queue: self.queue,
+            max_body_bytes: self.max_body,
+        };
+        let service = Service::open(runtime, self.folder, settings).await?;
+
+        let mut address = listener.local_addr()?;
+        tracing::info!(%address, "listening");
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        // A browser never sends the fragment, so the token reaches no log.
+        let fragment = if given.is_some() { String::new() } else { format!("#token={secret}") };
+        output::print(&format!("http://{address}/{fragment}"))?;
+
+        // Nagle's algorithm would hold a token back until the one before is acknowledged.
+        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        let (close, closing) = oneshot::channel::<()>();
+        let server = axum::serve(listener, service.router(token))
+            .with_graceful_shutdown(async { closing.await.unwrap_or_default() });
+        let server = tokio::spawn(server.into_future());
+
+        interrupt.asked().await;
+        tracing::info!(grace = %humantime::format_duration(self.grace), "stopping");
+        // The port is given up at once, for the next server to take.
+        drop(close);
+        service.stop(self.grace).await;
+        let _ = tokio::time::timeout(FAREWELL, server).await;
+        Ok(Exit::Success)
+    }
+}
+
+/// As `TcpListener::bind`, with room for a burst of connections.
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}

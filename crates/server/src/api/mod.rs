@@ -1,0 +1,73 @@
+//! The endpoints. One table makes both the router and its description.
+
+mod openapi;
+mod runs;
+mod sse;
+mod status;
+
+use axum::Router;
+use axum::http::Method;
+use openapi::Endpoint;
+use redraft_runtime::{Event, RunResult};
+
+use crate::Service;
+
+fn endpoints() -> Vec<Endpoint> {
+    let (get, post) = (Method::GET, Method::POST);
+    let run_once_stored = "The run so far, once this is stored";
+    vec![
+        Endpoint::new(&get, "/health", "health", status::health)
+            .open()
+            .json::<status::Health>(200, "The server takes runs"),
+        Endpoint::new(&get, "/metrics", "metrics", status::metrics).reply::<String>(
+            200,
+            status::OPEN_METRICS,
+            "Metrics for Prometheus",
+        ),
+        Endpoint::new(&get, "/openapi.json", "describe", openapi::describe)
+            .json::<serde_json::Value>(200, "This description"),
+        Endpoint::new(&get, "/v1/flows", "listFlows", status::flows)
+            .json::<status::FlowList>(200, "The served flows, and the files that do not load"),
+        Endpoint::new(&post, START, "startRun", runs::start)
+            .query::<runs::Manner>()
+            .header(runs::IDEMPOTENCY_KEY, "The same key and inputs give the same run")
+            .body::<runs::NewRun>()
+            .json::<RunResult>(200, "With `wait`, the run once it has stopped")
+            .json::<RunResult>(202, run_once_stored),
+        Endpoint::new(&get, "/v1/runs", "listRuns", runs::list).query::<runs::Search>().json::<Vec<
+            RunResult,
+        >>(
+            200,
+            "This server's runs, newest first",
+        ),
+        Endpoint::new(&get, "/v1/runs/{id}", "getRun", runs::show)
+            .json::<RunResult>(200, "Where the run stands"),
+        Endpoint::new(&get, "/v1/runs/{id}/events", "followRun", runs::events)
+            .header(runs::LAST_EVENT_ID, "Leaves out the events up to this one")
+            .reply::<Event>(200, EVENT_STREAM, "An event in each `data`, until the run stops"),
+        Endpoint::new(&post, "/v1/runs/{id}/resume", "resumeRun", runs::resume)
+            .query::<runs::Manner>()
+            .body::<runs::Resumption>()
+            .json::<RunResult>(200, "With `wait`, the run once it has stopped again")
+            .json::<RunResult>(202, run_once_stored),
+        Endpoint::new(&post, "/v1/runs/{id}/cancel", "cancelRun", runs::cancel)
+            .json::<RunResult>(200, "The cancelled run"),
+    ]
+}
+
+const START: &str = "/v1/flows/{name}/runs";
+const EVENT_STREAM: &str = "text/event-stream";
+
+/// The routes that need the token.
+pub(crate) fn guarded_routes() -> Router<Service> {
+    routes(false)
+}
+
+pub(crate) fn open_routes() -> Router<Service> {
+    routes(true)
+}
+
+fn routes(are_open: bool) -> Router<Service> {
+    let chosen = endpoints().into_iter().filter(|endpoint| endpoint.is_open == are_open);
+    chosen.fold(Router::new(), |router, endpoint| router.route(endpoint.path, endpoint.handler))
+}

@@ -1,0 +1,198 @@
+//! Starting, reading, following, resuming and cancelling runs.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::Response;
+use futures_util::StreamExt;
+use redraft_runtime::{Answer, Content, Filter, Reason, RunResult, Status, Timestamp};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::sse;
+use crate::Service;
+use crate::error::{ApiError, Code};
+use crate::extract::{Body, Named, Params};
+use crate::service::{Continuation, Order};
+
+pub(super) const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
+pub(super) const LAST_EVENT_ID: &str = "Last-Event-ID";
+const USUAL_LIMIT: u32 = 50;
+const HIGHEST_LIMIT: u32 = 1_000;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Manner {
+    /// Answer when the run stops, rather than when it is stored.
+    wait: bool,
+    /// Have models stream from the first call, for a caller who is about to follow the events.
+    stream: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NewRun {
+    /// The flow's inputs, by name.
+    #[serde(default)]
+    inputs: Map<String, Value>,
+}
+
+pub(super) async fn start(
+    State(service): State<Service>,
+    Named(flow): Named,
+    Params(manner): Params<Manner>,
+    headers: HeaderMap,
+    Body(NewRun { inputs }): Body<NewRun>,
+) -> Result<(StatusCode, Json<RunResult>), ApiError> {
+    let order = Order { inputs, key: idempotency_key(&headers)?, streams: manner.stream };
+    let id = service.start(&service.flow(&flow)?, order).await?;
+    manner.report(&service, &id).await
+}
+
+pub(super) fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, ApiError> {
+    header(headers, IDEMPOTENCY_KEY, "text", |key| (!key.is_empty()).then(|| key.to_owned()))
+}
+
+fn header<T>(
+    headers: &HeaderMap,
+    name: &str,
+    kind: &str,
+    read: impl Fn(&str) -> Option<T>,
+) -> Result<Option<T>, ApiError> {
+    let refusal = || ApiError::new(Code::BadRequest, format!("{name} must be {kind}")).at(name);
+    let value = headers.get(name);
+    value.map(|value| value.to_str().ok().and_then(read).ok_or_else(refusal)).transpose()
+}
+
+impl Manner {
+    async fn report(
+        &self,
+        service: &Service,
+        id: &str,
+    ) -> Result<(StatusCode, Json<RunResult>), ApiError> {
+        let result = if self.wait { service.wait(id).await? } else { service.result(id).await? };
+        let has_stopped = self.wait && result.status != Status::Running;
+        Ok((if has_stopped { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(result)))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Search {
+    /// A flow's name.
+    flow: Option<String>,
+    status: Option<Status>,
+    reason: Option<Reason>,
+    approved: Option<bool>,
+    /// Runs that started at or after this time.
+    #[schemars(with = "Option<String>")]
+    since: Option<Timestamp>,
+    /// Runs that started before this time. The last run's `started` gives the next page.
+    #[schemars(with = "Option<String>")]
+    before: Option<Timestamp>,
+    /// 50 unless given.
+    #[schemars(range(max = HIGHEST_LIMIT))]
+    limit: Option<u32>,
+}
+
+pub(super) async fn list(
+    State(service): State<Service>,
+    Params(search): Params<Search>,
+) -> Result<Json<Vec<RunResult>>, ApiError> {
+    let Search { flow, status, reason, approved, since, before, limit } = search;
+    if limit > Some(HIGHEST_LIMIT) {
+        return Err(ApiError::invalid("limit", format!("`limit` is at most {HIGHEST_LIMIT}")));
+    }
+    let (statuses, limit) = (status.into_iter().collect(), limit.or(Some(USUAL_LIMIT)));
+    let filter =
+        Filter { flow, statuses, reason, approved, since, before, limit, ..service.filter() };
+    Ok(Json(service.runtime().journal().runs(filter).await?))
+}
+
+pub(super) async fn show(
+    State(service): State<Service>,
+    Named(id): Named,
+) -> Result<Json<RunResult>, ApiError> {
+    Ok(Json(service.result(&id).await?))
+}
+
+pub(super) async fn events(
+    State(service): State<Service>,
+    Named(id): Named,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
+    let after = header(&headers, LAST_EVENT_ID, "an event's number", |text| text.parse().ok())?;
+    let events = service.follow(&id, after.unwrap_or(0)).await?;
+    Ok(sse::response(events.map(|(number, event)| match number {
+        Some(number) => sse::data(&event).id(number.to_string()),
+        None => sse::data(&event),
+    })))
+}
+
+/// With nothing in it, a failed or cancelled run goes on from where it stopped.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Resumption {
+    /// The id of the question that `approve`, `edit` or `reject` answers.
+    question: Option<String>,
+    /// The draft may proceed.
+    approve: bool,
+    /// This corrected draft may proceed.
+    #[schemars(with = "Option<Value>")]
+    edit: Option<Content>,
+    /// The draft goes back, with this feedback.
+    reject: Option<String>,
+    /// Rounds to add to the loop that ran out.
+    more: u32,
+    /// New limits, such as `calls=40,usd=0.25`.
+    budget: Option<String>,
+}
+
+impl Resumption {
+    fn into_continuation(self, streams: bool) -> Result<Continuation, ApiError> {
+        let answer = match (self.approve, self.edit, self.reject) {
+            (false, None, None) => None,
+            (true, None, None) => Some(Answer::Approve),
+            (_, Some(edit), None) => Some(Answer::Edit(edit)),
+            (false, None, Some(words)) => Some(Answer::Reject(words)),
+            _ => {
+                return Err(ApiError::invalid(
+                    "reject",
+                    "`reject` cannot go with `approve` or `edit`",
+                ));
+            }
+        };
+        if answer.is_some() != self.question.is_some() {
+            let message = "an answer is a `question` with one of `approve`, `edit` and `reject`";
+            return Err(ApiError::invalid("question", message));
+        }
+        let budget =
+            self.budget.map(|limits| limits.parse::<redraft_runtime::Budget>()).transpose();
+        let budget = budget.map_err(|error| ApiError::invalid("budget", error.to_string()))?;
+        let (answer, budget) = (self.question.zip(answer), budget.unwrap_or_default());
+        Ok(Continuation { answer, more: self.more, budget, streams })
+    }
+}
+
+pub(super) async fn resume(
+    State(service): State<Service>,
+    Named(id): Named,
+    Params(manner): Params<Manner>,
+    Body(resumption): Body<Resumption>,
+) -> Result<(StatusCode, Json<RunResult>), ApiError> {
+    let field = if resumption.reject.is_some() { "reject" } else { "edit" };
+    let resumed = service.resume(&id, resumption.into_continuation(manner.stream)?).await;
+    resumed.map_err(|error| match error.code {
+        Code::InvalidField => error.at(field),
+        _ => error,
+    })?;
+    manner.report(&service, &id).await
+}
+
+pub(super) async fn cancel(
+    State(service): State<Service>,
+    Named(id): Named,
+) -> Result<Json<RunResult>, ApiError> {
+    Ok(Json(service.cancel(&id).await?))
+}
