@@ -32,6 +32,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 pub use redraft_runtime::{self as runtime, Builder, Runtime};
+#[cfg(feature = "server")]
+pub use redraft_server as server;
 
 use crate::commands::Cli;
 

@@ -1,6 +1,5 @@
 //! Drives a machine on tokio: owns its clock, journals its inputs and performs its effects.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::stream::FuturesUnordered;
@@ -9,13 +8,14 @@ use jiff::Timestamp;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
-use tracing::{Instrument, Span, field};
+use tracing::{Instrument, Span};
 
 use crate::effect::{Effect, Interest, Performed, Purse, Stage, Watcher, Work, World};
 use crate::host::Place;
 use crate::journal::{JournalError, Record, RunWriter};
 use crate::machine::{Input, Machine};
 use crate::models::{Choice, Seated};
+use crate::spans::{self, StepSpans};
 use crate::{Event, Host, Run, RunResult, Status};
 
 pub(crate) struct Driver {
@@ -88,12 +88,7 @@ impl Driver {
         let (sender, events) = mpsc::unbounded_channel();
         let (id, cancel) = (self.machine.id().clone(), CancellationToken::new());
         // Made here, so that it is a child of the caller's span.
-        let span = tracing::info_span!(
-            "run",
-            id = &*id,
-            flow = self.machine.flow_name(),
-            status = field::Empty
-        );
+        let span = spans::run(&id, self.machine.flow_name());
         let stage = Stage {
             world,
             plan: self.machine.plan.clone(),
@@ -105,7 +100,7 @@ impl Driver {
     }
 
     async fn drive(mut self, stage: Stage, cancel: CancellationToken, span: Span) -> RunResult {
-        let mut spans = StepSpans { run: &span, open: BTreeMap::new() };
+        let mut spans = StepSpans::within(&span);
         let mut in_flight = FuturesUnordered::new();
         let (mut number, host) = (self.writer.earlier_events, self.host.take());
         // A run holds a place for as long as any of its effects is more than a sleep.
@@ -156,7 +151,7 @@ impl Driver {
                 break result;
             }
         };
-        span.record("status", field::display(result.status));
+        spans::stopped(&span, result.status);
         result
     }
 
@@ -185,6 +180,7 @@ impl Driver {
             status: Status::Failed,
             error: Some(error.to_string()),
             approved: false,
+            ungated: false,
             questions: Vec::new(),
             ..self.machine.result()
         }
@@ -201,35 +197,5 @@ impl Clock {
 
     fn now(&self) -> Timestamp {
         self.0.checked_add(self.1.elapsed()).unwrap_or(self.0)
-    }
-}
-
-/// A tracing span for each step that is at work.
-struct StepSpans<'a> {
-    run: &'a Span,
-    open: BTreeMap<Arc<str>, Span>,
-}
-
-impl StepSpans<'_> {
-    fn follow(&mut self, event: &Event) {
-        match event {
-            Event::StepStarted { step, visit, model, .. }
-            | Event::StepResumed { step, visit, model, .. }
-                if !self.run.is_disabled() =>
-            {
-                let span = tracing::info_span!(parent: self.run, "step", step = &**step, visit, model = model.as_deref());
-                self.open.insert(step.clone(), span);
-            }
-            Event::CallFinished { step, usage, millis, fault, .. } => {
-                let (input_tokens, output_tokens) = (usage.input_tokens, usage.output_tokens);
-                tracing::debug!(parent: &self.of(step), input_tokens, output_tokens, millis, usable = fault.is_none(), "call finished");
-            }
-            Event::StepFinished { step, .. } => drop(self.open.remove(step)),
-            _ => {}
-        }
-    }
-
-    fn of(&self, step: &str) -> Span {
-        self.open.get(step).unwrap_or(self.run).clone()
     }
 }

@@ -35,6 +35,7 @@ mod result;
 mod resume;
 mod run;
 mod runtime;
+mod spans;
 mod start;
 pub mod stats;
 

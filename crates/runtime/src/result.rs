@@ -37,6 +37,9 @@ pub struct RunResult {
     pub draft: Option<Content>,
     /// Whether the run completed and every gate that ran passed this very draft.
     pub approved: bool,
+    /// Whether it completed with a draft that was written after a routing gate last judged one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ungated: bool,
     /// Each gate's latest verdict.
     pub gates: Vec<Judgement>,
     /// What the run is waiting to be told.
@@ -65,6 +68,7 @@ impl RunResult {
             output: None,
             draft: None,
             approved: false,
+            ungated: false,
             gates: Vec::new(),
             questions: Vec::new(),
             path: Vec::new(),

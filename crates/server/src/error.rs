@@ -74,6 +74,7 @@ pub(crate) enum Code {
     KeyReused,
     TooLarge,
     InvalidField,
+    NotCompleted,
     QueueFull,
     CannotRun,
     Internal,
@@ -90,7 +91,9 @@ impl Code {
             Self::Conflict | Self::StaleAnswer => StatusCode::CONFLICT,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             // Clients send a request again after a 409 or a 5xx, which would pay for another run.
-            Self::InvalidField | Self::KeyReused => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::InvalidField | Self::KeyReused | Self::NotCompleted => {
+                StatusCode::UNPROCESSABLE_ENTITY
+            }
             Self::QueueFull => StatusCode::TOO_MANY_REQUESTS,
             Self::CannotRun | Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
             Self::Stopping => StatusCode::SERVICE_UNAVAILABLE,

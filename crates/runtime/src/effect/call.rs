@@ -4,11 +4,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use redraft_agents::{Delta, Finish, ProseStream, Reply, Request};
 use serde::{Deserialize, Serialize};
+use tracing::Instrument;
 
 use super::{Performed, Stage, Watcher};
 use crate::machine::{Reservation, Spend, millis, sha256};
 use crate::models::Terms;
-use crate::{Event, Usage};
+use crate::{Event, Usage, spans};
 
 pub(crate) struct Call {
     pub seat: usize,
@@ -91,15 +92,20 @@ impl Call {
             let squeezed = self.reservation.squeezed || hold.reservation.squeezed;
             self.reservation = Reservation { squeezed, ..hold.reservation };
         }
+        let span = spans::call(&seated.terms.name, &self.request);
         let reply = if stage.watcher.is_listening() {
             let narrator =
                 Narrator { call: &self, watcher: &stage.watcher, prose: Mutex::default() };
-            let reply =
-                seated.model.reply(&self.request, Some(&|delta| narrator.relay(delta))).await;
+            let reply = seated
+                .model
+                .reply(&self.request, Some(&|delta| narrator.relay(delta)))
+                .instrument(span.clone())
+                .await;
             reply.inspect(|reply| narrator.conclude(reply))
         } else {
-            seated.model.reply(&self.request, None).await
+            seated.model.reply(&self.request, None).instrument(span.clone()).await
         };
+        spans::replied(&span, &reply);
         match reply {
             Ok(reply) => {
                 let receipt = self.receipt(reply, &seated.terms);

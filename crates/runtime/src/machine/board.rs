@@ -27,6 +27,8 @@ pub(super) struct Board {
     latest: IndexMap<Arc<str>, Judgement>,
     /// Every gate that has run.
     gates: BTreeSet<Arc<str>>,
+    /// Those among them that route, and have judged a draft.
+    binding: BTreeSet<Arc<str>>,
     /// Counts writes, repeats included.
     writes: usize,
     /// A writer repeated itself, and there has been no new draft or pass since.
@@ -62,6 +64,7 @@ impl Default for Board {
             current: 0,
             latest: IndexMap::new(),
             gates: BTreeSet::new(),
+            binding: BTreeSet::new(),
             writes: 0,
             stalled: false,
         }
@@ -94,6 +97,7 @@ impl Board {
     pub(super) fn judge(&mut self, mark: Mark) {
         let gate = mark.judgement.step.clone();
         self.gates.insert(gate.clone());
+        self.binding.extend((mark.binding && self.draft().is_some()).then(|| gate.clone()));
         self.latest.insert(gate.clone(), mark.judgement.clone());
         let draft = &mut self.drafts[self.current];
         if mark.overrides {
@@ -116,6 +120,7 @@ impl Board {
         }
         for child in children {
             self.gates.extend(child.gates.iter().cloned());
+            self.binding.extend(child.binding.iter().cloned());
             self.latest.extend(child.latest.clone());
             let (theirs, ours) = (&child.drafts[child.current], &mut self.drafts[self.current]);
             if theirs.content.is_some() {
@@ -129,6 +134,7 @@ impl Board {
 
     pub(super) fn forget_gates(&mut self, prefix: &str) {
         self.gates.retain(|gate| !gate.starts_with(prefix));
+        self.binding.retain(|gate| !gate.starts_with(prefix));
         self.latest.retain(|gate, _| !gate.starts_with(prefix));
     }
 
@@ -158,9 +164,13 @@ impl Board {
         self.passes_all(&self.drafts[self.current])
     }
 
+    /// Whether a routing gate has judged some draft, and has not passed this one.
+    pub(super) fn is_ungated(&self) -> bool {
+        self.binding.iter().any(|gate| !self.drafts[self.current].satisfies(gate))
+    }
+
     fn passes_all(&self, draft: &Draft) -> bool {
-        let is_satisfied =
-            |gate: &Arc<str>| draft.waived.contains(gate) || draft.was_passed_by(gate);
+        let is_satisfied = |gate: &Arc<str>| draft.satisfies(gate);
         draft.content.is_some() && !self.gates.is_empty() && self.gates.iter().all(is_satisfied)
     }
 
@@ -224,6 +234,10 @@ impl Draft {
     /// The marks that no person has overridden.
     fn standing(&self) -> impl Iterator<Item = &Mark> {
         self.marks.values().filter(|mark| !self.waived.contains(&mark.judgement.step))
+    }
+
+    fn satisfies(&self, gate: &str) -> bool {
+        self.waived.contains(gate) || self.was_passed_by(gate)
     }
 
     fn was_passed_by(&self, gate: &str) -> bool {

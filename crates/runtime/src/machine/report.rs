@@ -61,6 +61,7 @@ impl Machine {
             output: self.output(FrameId::ROOT, &board).unwrap_or_default(),
             draft: flow.result().and(board.draft()).cloned(),
             approved: self.status == Status::Completed && board.has_passed(),
+            ungated: self.status == Status::Completed && board.is_ungated(),
             gates: board.latest().cloned().collect(),
             questions: self.questions().collect(),
             path: self.path.clone(),

@@ -109,7 +109,7 @@ impl Recording {
                 self.grants.extend(counts.then(|| (with, asked.cloned())));
                 pending.has_failed = false;
             }
-            Input::Cancel => {}
+            Input::Cancel | Input::Idled => {}
         }
     }
 

@@ -110,7 +110,7 @@ impl std::io::Write for Log {
 }
 
 #[tokio::test]
-async fn each_run_and_step_has_a_span() {
+async fn each_run_step_and_call_has_a_span() {
     let log = Log::default();
     let writer = log.clone();
     // Global, because tracing caches per call site whether anyone listens, across threads.
@@ -125,9 +125,11 @@ async fn each_run_and_step_has_a_span() {
 
     let log = String::from_utf8(log.0.lock().unwrap().clone()).unwrap();
     let spans: Vec<&str> = log.lines().filter(|line| line.contains(&*result.id)).collect();
-    assert_eq!(spans.len(), 3, "{spans:#?}");
+    assert_eq!(spans.len(), 5, "{spans:#?}");
     assert!(
-        spans[0].contains(r#"step{step="writer" visit=1"#) && spans[2].contains("status=completed"),
+        spans[0].contains("gen_ai.usage.output_tokens=1")
+            && spans[1].contains(r#"step{step="writer" visit=1"#)
+            && spans[4].contains("status=completed"),
         "{spans:#?}"
     );
 }

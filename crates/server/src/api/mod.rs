@@ -1,5 +1,8 @@
 //! The endpoints. One table makes both the router and its description.
 
+mod ai_sdk;
+mod conversation;
+mod openai;
 mod openapi;
 mod runs;
 mod sse;
@@ -9,12 +12,15 @@ use axum::Router;
 use axum::http::Method;
 use openapi::Endpoint;
 use redraft_runtime::{Event, RunResult};
+use serde_json::Value;
 
 use crate::Service;
 
 fn endpoints() -> Vec<Endpoint> {
     let (get, post) = (Method::GET, Method::POST);
     let run_once_stored = "The run so far, once this is stored";
+    let same_run = "The same key and inputs give the same run";
+    let completion = "A chat completion in OpenAI's format, or with `stream` its chunks";
     vec![
         Endpoint::new(&get, "/health", "health", status::health)
             .open()
@@ -25,12 +31,12 @@ fn endpoints() -> Vec<Endpoint> {
             "Metrics for Prometheus",
         ),
         Endpoint::new(&get, "/openapi.json", "describe", openapi::describe)
-            .json::<serde_json::Value>(200, "This description"),
+            .json::<Value>(200, "This description"),
         Endpoint::new(&get, "/v1/flows", "listFlows", status::flows)
             .json::<status::FlowList>(200, "The served flows, and the files that do not load"),
         Endpoint::new(&post, START, "startRun", runs::start)
             .query::<runs::Manner>()
-            .header(runs::IDEMPOTENCY_KEY, "The same key and inputs give the same run")
+            .header(runs::IDEMPOTENCY_KEY, same_run)
             .body::<runs::NewRun>()
             .json::<RunResult>(200, "With `wait`, the run once it has stopped")
             .json::<RunResult>(202, run_once_stored),
@@ -52,6 +58,19 @@ fn endpoints() -> Vec<Endpoint> {
             .json::<RunResult>(202, run_once_stored),
         Endpoint::new(&post, "/v1/runs/{id}/cancel", "cancelRun", runs::cancel)
             .json::<RunResult>(200, "The cancelled run"),
+        Endpoint::new(&post, "/v1/flows/{name}/chat", "chat", ai_sdk::chat)
+            .header(runs::IDEMPOTENCY_KEY, same_run)
+            .body::<conversation::Conversation>()
+            .reply::<Value>(200, EVENT_STREAM, "The AI SDK's UI message stream"),
+        Endpoint::new(&post, "/v1/chat/completions", "complete", openai::complete)
+            .header(runs::IDEMPOTENCY_KEY, same_run)
+            .body::<openai::CompletionRequest>()
+            .reply::<Value>(200, EVENT_STREAM, completion)
+            .json::<Value>(200, completion),
+        Endpoint::new(&get, "/v1/models", "listModels", openai::models)
+            .json::<Value>(200, "Each flow as a model, in OpenAI's format"),
+        Endpoint::new(&get, "/v1/models/{name}", "getModel", openai::model)
+            .json::<Value>(200, "The flow as a model, in OpenAI's format"),
     ]
 }
 

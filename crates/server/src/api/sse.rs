@@ -17,3 +17,8 @@ pub(super) fn response(events: impl Stream<Item = Event> + Send + 'static) -> Re
     let events = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default());
     ([("x-accel-buffering", "no")], events).into_response()
 }
+
+/// How both chat streams end.
+pub(super) fn done() -> Event {
+    Event::default().data("[DONE]")
+}

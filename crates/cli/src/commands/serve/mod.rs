@@ -1,6 +1,8 @@
 //! `redraft serve`.
 
 mod log;
+#[cfg(feature = "otel")]
+mod traces;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::num::NonZeroUsize;
@@ -76,7 +78,12 @@ pub(super) struct Serve {
 impl Serve {
     pub(super) fn execute(self, builder: Builder) -> Result<Exit> {
         environment::read_dotenv()?;
-        log::start()?;
+        #[cfg(feature = "otel")]
+        let traces = traces::Traces::from_environment()?;
+        #[cfg(feature = "otel")]
+        log::start(traces.as_ref().map(traces::Traces::layer))?;
+        #[cfg(not(feature = "otel"))]
+        log::start(None)?;
         let runtime = self.setup.runtime(builder, false)?;
         // Each event stream and each call is an open file.
         let _ = rlimit::increase_nofile_limit(u64::MAX);
@@ -117,7 +124,10 @@ impl Serve {
         // Nagle's algorithm would hold a token back until the one before is acknowledged.
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
         let (close, closing) = oneshot::channel::<()>();
-        let server = axum::serve(listener, service.router(token))
+        let router = service.router(token);
+        #[cfg(feature = "otel")]
+        let router = router.layer(axum::middleware::from_fn(traces::join_callers_trace));
+        let server = axum::serve(listener, router.into_make_service())
             .with_graceful_shutdown(async { closing.await.unwrap_or_default() });
         let server = tokio::spawn(server.into_future());
 
