@@ -4,6 +4,7 @@
 
 #[cfg(unix)]
 mod asking;
+mod batch;
 mod check;
 #[cfg(unix)]
 mod crashes;

@@ -71,7 +71,8 @@ fn measure(options: Options) -> Result<()> {
     let mut contenders = vec![Contender::Floor, Contender::Embedded];
     if let Some(path) = options.redraft {
         ensure!(path.is_file(), "there is no binary at {}", path.display());
-        contenders.push(Contender::Command(path.canonicalize()?));
+        let binary = path.canonicalize()?;
+        contenders.extend([Contender::Command(binary.clone()), Contender::Batch(binary)]);
     }
     let bench = Bench { contenders, repeat: options.repeat };
 

@@ -1,7 +1,8 @@
 //! One contender doing some runs in a new process, measured and then checked.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,8 @@ use crate::child::Load;
 use crate::model::{self, Model, Script, Tally};
 
 const FLOW_FILE: &str = "flow.yaml";
+const ROWS_FILE: &str = "rows.csv";
+const RESULTS_FILE: &str = "results.jsonl";
 
 /// A flow, the model's side of it, and what each run must come to.
 pub(crate) struct Workload {
@@ -28,6 +31,8 @@ pub(crate) enum Contender {
     Embedded,
     /// The `run` command of this binary, which does a single run.
     Command(PathBuf),
+    /// The `batch` command of this binary, with a row for each run.
+    Batch(PathBuf),
 }
 
 /// What one process took.
@@ -45,6 +50,7 @@ impl Contender {
             Self::Floor => "Floor",
             Self::Embedded => "Embedded",
             Self::Command(_) => "Command",
+            Self::Batch(_) => "Batch",
         }
     }
 
@@ -57,6 +63,7 @@ impl Contender {
         let [output, errors] = ["output", "errors"].map(|name| folder.path().join(name));
         // JSON is YAML.
         fs::write(folder.path().join(FLOW_FILE), format!("{:#}", workload.flow))?;
+        write_rows(&folder.path().join(ROWS_FILE), load.runs)?;
         let model = Model::start(&workload.script)?;
         let mut command = self.command(load)?;
         // The caller's keys, proxies, settings and stored runs stay out of it.
@@ -72,23 +79,57 @@ impl Contender {
         let wait4::ResUse { status, rusage } = ended.context("it could not be started")?;
 
         ensure!(status.success(), "{status}\n{}", fs::read_to_string(errors)?);
-        workload.verify(load.runs, &tally, &fs::read_to_string(output)?)?;
+        let output = match self {
+            Self::Batch(_) => common_output(&folder.path().join(RESULTS_FILE), load.runs)?,
+            _ => fs::read_to_string(output)?,
+        };
+        workload.verify(load.runs, &tally, &output)?;
         Ok(Trial { wall, cpu: rusage.utime + rusage.stime, peak_bytes: rusage.maxrss, tally })
     }
 
     fn command(&self, load: Load) -> Result<Command> {
         let load = [load.runs, load.concurrency].map(|number| number.to_string());
         let mut command = Command::new(match self {
-            Self::Command(binary) => binary.clone(),
+            Self::Command(binary) | Self::Batch(binary) => binary.clone(),
             Self::Floor | Self::Embedded => std::env::current_exe()?,
         });
         match self {
             Self::Floor => command.arg("floor").args(load),
             Self::Embedded => command.args(["embedded", FLOW_FILE]).args(load),
             Self::Command(_) => command.args(["run", FLOW_FILE, &model::request(0)]),
+            Self::Batch(_) => command.args([
+                "batch",
+                FLOW_FILE,
+                ROWS_FILE,
+                "--out",
+                RESULTS_FILE,
+                "--concurrency",
+                &load[1],
+            ]),
         };
         Ok(command)
     }
+}
+
+fn write_rows(path: &Path, runs: usize) -> Result<()> {
+    let mut rows = BufWriter::new(File::create(path)?);
+    writeln!(rows, "request")?;
+    (0..runs).try_for_each(|run| writeln!(rows, "{}", model::request(run)))?;
+    Ok(rows.flush()?)
+}
+
+/// The text that every row of a batch ended with, if they are all there and in order.
+fn common_output(results: &Path, runs: usize) -> Result<String> {
+    let (mut first, mut rows) = (None, 0);
+    for line in BufReader::new(File::open(results)?).lines() {
+        let result: Value = serde_json::from_str(&line?)?;
+        ensure!(result["inputs"]["request"] == model::request(rows), "the rows are out of order");
+        let output = result["output"].as_str().unwrap_or_default();
+        ensure!(output == first.get_or_insert_with(|| output.to_owned()), "the results differ");
+        rows += 1;
+    }
+    ensure!(rows == runs, "there are {rows} results, not {runs}");
+    first.context("there were no runs")
 }
 
 impl Workload {

@@ -15,6 +15,12 @@ pub(crate) struct Inputs {
     /// The flow's first input; `-` reads it from standard input
     text: Option<String>,
 
+    #[command(flatten)]
+    assignments: Assignments,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Assignments {
     /// Set an input; a VALUE of @FILE reads a file, and @@ is a literal @
     #[arg(short, long = "input", value_name = "NAME=VALUE", value_parser = assignment)]
     inputs: Vec<(String, String)>,
@@ -25,10 +31,9 @@ fn assignment(argument: &str) -> Result<(String, String), &'static str> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
-impl Inputs {
-    /// The inputs, converted to the types of `fields` and checked against them.
-    pub(crate) fn read(&self, fields: &Fields) -> Result<Value> {
-        let first = fields.iter().next().map(|(name, _)| name);
+impl Assignments {
+    /// The values, converted to the types of `fields` but not yet checked.
+    pub(crate) fn read(&self, fields: &Fields) -> Result<Map<String, Value>> {
         let mut given = Map::new();
         for (name, value) in &self.inputs {
             if given.contains_key(name) {
@@ -37,6 +42,15 @@ impl Inputs {
             let text = read_value(name, value)?;
             given.insert(name.clone(), fields.convert(name, &text));
         }
+        Ok(given)
+    }
+}
+
+impl Inputs {
+    /// The inputs, converted to the types of `fields` and checked against them.
+    pub(crate) fn read(&self, fields: &Fields) -> Result<Value> {
+        let first = fields.iter().next().map(|(name, _)| name);
+        let mut given = self.assignments.read(fields)?;
         if let Some(text) = &self.text {
             let Some(name) = first else {
                 return Err(hinted(

@@ -9,6 +9,7 @@
 //! ```
 
 mod ask;
+mod batch;
 mod budget;
 mod commands;
 mod environment;

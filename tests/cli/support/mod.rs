@@ -9,7 +9,7 @@ mod terminal;
 use std::time::{Duration, Instant};
 
 pub(crate) use sandbox::{Finish, KEY, Ran, Sandbox};
-pub(crate) use server::{Reply, Server};
+pub(crate) use server::{Reply, Request, Server};
 #[cfg(unix)]
 pub(crate) use terminal::Terminal;
 

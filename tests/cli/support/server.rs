@@ -15,6 +15,8 @@ pub(crate) enum Reply {
     /// The start of an answer, and then silence until the client leaves.
     Stall(String),
     Error(u16, String),
+    /// A 429 that asks for a pause of this many seconds.
+    TooMany(u32),
 }
 
 impl Reply {
@@ -93,6 +95,10 @@ impl Server {
 fn read(stream: &TcpStream) -> io::Result<Request> {
     let (mut reader, mut head) = (BufReader::new(stream), String::new());
     while reader.read_line(&mut head)? > "\r\n".len() {}
+    if head.is_empty() {
+        // The client was killed between connecting and asking.
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
     let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body)?;
@@ -107,6 +113,10 @@ fn write(stream: &mut TcpStream, reply: &Reply, streams: bool) -> io::Result<()>
         Reply::Error(status, message) => {
             let body = json!({ "error": { "message": message } });
             return write!(stream, "{}{body}", head(*status, "application/json"));
+        }
+        Reply::TooMany(seconds) => {
+            let head = head(429, &format!("text/plain\r\nretry-after: {seconds}"));
+            return write!(stream, "{head}Slow down.");
         }
         Reply::Uncounted(text) => (*text, Value::Null),
         Reply::Text(text) | Reply::Stall(text) => {

@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Bench;
+use super::{Bench, MIB};
 use crate::child::Load;
 use crate::supervised;
 use crate::table::Row;
 
 const ALL_AT_ONCE: Load = Load { runs: 1000, concurrency: 1000 };
 const LATENCY: Duration = Duration::from_millis(500);
-const MIB: f64 = 1024.0 * 1024.0;
 
 pub(super) fn measure(bench: &Bench) -> Result<Vec<Row>> {
     // A trial takes seconds, and its memory varies little.

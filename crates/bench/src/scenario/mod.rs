@@ -3,6 +3,7 @@
 
 mod cpu;
 mod in_flight;
+mod rows;
 mod start;
 mod store;
 
@@ -14,11 +15,14 @@ use crate::child::Load;
 use crate::table::Row;
 use crate::trial::{Contender, Trial, Workload};
 
+const MIB: f64 = 1024.0 * 1024.0;
+
 pub(crate) const SCENARIOS: &[Scenario] = &[
     Scenario { name: "start", measure: start::measure },
     Scenario { name: "cpu", measure: cpu::measure },
     Scenario { name: "in-flight", measure: in_flight::measure },
     Scenario { name: "store", measure: store::measure },
+    Scenario { name: "rows", measure: rows::measure },
 ];
 
 pub(crate) struct Scenario {

@@ -24,7 +24,8 @@ steps:
 ";
 
 pub(super) fn measure(bench: &Bench) -> Result<Vec<Row>> {
-    let Some(contender @ Contender::Command(binary)) = bench.contenders.last() else {
+    let command = bench.contenders.iter().find(|it| matches!(it, Contender::Command(_)));
+    let Some(contender @ Contender::Command(binary)) = command else {
         eprintln!("Skipped: it times the command, so it needs `--redraft PATH`.");
         return Ok(Vec::new());
     };

@@ -1,5 +1,6 @@
 //! The command line. Each command is one module, with its arguments and what it does.
 
+mod batch;
 mod check;
 mod completions;
 mod graph;
@@ -51,6 +52,7 @@ enum Command {
     Prune(prune::Prune),
     #[cfg(feature = "server")]
     Serve(serve::Serve),
+    Batch(batch::Batch),
     Check(check::Check),
     Graph(graph::Graph),
     Schema(schema::Schema),
@@ -70,6 +72,7 @@ impl Cli {
             Command::Prune(command) => command.execute(builder),
             #[cfg(feature = "server")]
             Command::Serve(command) => command.execute(builder),
+            Command::Batch(command) => command.execute(builder),
             Command::Check(command) => command.execute(builder),
             Command::Graph(command) => command.execute(builder),
             Command::Schema(_) => schema::execute(),

@@ -53,7 +53,7 @@ async fn of_many_starts_with_one_key_one_runs_and_the_rest_are_told_its_id() {
         match started {
             Ok(run) => approved.push(run.result().await.unwrap().id),
             Err(Error::Journal(JournalError::Exists { id })) => {
-                assert_eq!(*id, *Start::id_for("a"))
+                assert_eq!(*id, *Start::id_for("a"));
             }
             Err(error) => panic!("{error}"),
         }
