@@ -40,12 +40,7 @@ fn without_a_key(sandbox: &Sandbox, arguments: &[&str]) -> Ran {
 fn it_lists_the_flips_pays_for_the_new_rounds_and_changes_nothing() {
     let server = server();
     let sandbox = stricter(&server);
-    let stored = || {
-        (
-            sandbox.redraft(&["runs", "--json"]).json(),
-            sandbox.redraft(&["stats", "flow", "--json"]).json(),
-        )
-    };
+    let stored = || (sandbox.runs(&[]), sandbox.redraft(&["stats", "flow", "--json"]).json());
     let before = stored();
 
     let ran = sandbox.redraft(&["rerun", "--all", "flow.yaml", "--limit", "2"]).exits(0);
@@ -54,7 +49,7 @@ fn it_lists_the_flips_pays_for_the_new_rounds_and_changes_nothing() {
     assert_has(&ran.stdout, "reviewer, round 1: proceed (score 80) → retry (score 80)");
     assert_has(&ran.stdout, "2 runs: 2 verdicts flipped, 2 endings and 2 outputs changed");
     assert_has(&ran.stdout, "4 calls reused, 4 paid for, $");
-    assert_eq!((server.requests().len(), stored()), (6 + 4, before));
+    assert_eq!((server.count(), stored()), (6 + 4, before));
 }
 
 #[test]
@@ -77,7 +72,7 @@ fn a_key_is_needed_only_once_a_request_changes() {
     let ran = without_a_key(&sandbox, &["rerun", "last"]).exits(1);
     assert_has(&ran.stderr, "OWN_KEY");
     assert_has(&ran.stdout, "proceed (score 80) → retry");
-    assert_eq!(server.requests().len(), 2);
+    assert_eq!(server.count(), 2);
 }
 
 #[test]
@@ -90,7 +85,7 @@ fn the_budget_covers_all_runs_together() {
     assert_eq!(halts, [None, Some("budget"), Some("budget")]);
     let totals = &lines[3]["totals"];
     assert_eq!([&totals["paid"]["calls"], &totals["flips"], &totals["endings_changed"]], [3, 3, 1]);
-    assert_eq!(server.requests().len(), 6 + 3);
+    assert_eq!(server.count(), 6 + 3);
 }
 
 #[test]

@@ -51,6 +51,8 @@ enum Process {
         #[command(flatten)]
         load: child::Load,
     },
+    #[command(hide = true)]
+    FillStore { file: PathBuf },
 }
 
 fn main() -> Result<()> {
@@ -59,6 +61,7 @@ fn main() -> Result<()> {
         Some(Process::Model) => model::serve(),
         Some(Process::Floor(load)) => child::floor::run(load),
         Some(Process::Embedded { flow, load }) => child::embedded::run(flow, load),
+        Some(Process::FillStore { file }) => scenario::store::fill(&file),
         None => measure(options),
     }
 }

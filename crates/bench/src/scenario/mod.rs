@@ -5,7 +5,7 @@ mod cpu;
 mod in_flight;
 mod rows;
 mod start;
-mod store;
+pub(crate) mod store;
 
 use std::num::NonZeroUsize;
 

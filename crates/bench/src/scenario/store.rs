@@ -1,12 +1,14 @@
 //! The commands that look back, on a store of 100,000 runs.
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Instant;
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use redraft_runtime::{Filter, Line, Runtime, Scripted, Verdict, json};
 use tokio::task::JoinSet;
+use wait4::Wait4;
 
 use super::{Bench, median};
 use crate::supervised::prose;
@@ -18,6 +20,7 @@ const RUNS: usize = 100_000;
 const WAVE: usize = 1_000;
 const FLOW: &str = "
 inputs: { request: string }
+models: { default: openai/gpt-4o }
 steps:
   writer: { role: writer, next: reviewer }
   reviewer: { role: reviewer, routes: { proceed: end, retry: { to: writer, max: 2 } } }
@@ -31,7 +34,11 @@ pub(super) fn measure(bench: &Bench) -> Result<Vec<Row>> {
     };
     let (home, began) = (tempfile::tempdir()?, Instant::now());
     let file = home.path().join("runs.db");
-    let oldest = fill(&file)?;
+    // In another process, since a child's peak memory starts from its parent's.
+    let filled = Command::new(std::env::current_exe()?).arg("fill-store").arg(&file).output()?;
+    ensure!(filled.status.success(), "{}", String::from_utf8_lossy(&filled.stderr));
+    let oldest = String::from_utf8(filled.stdout)?;
+    fs::write(home.path().join("usual.yaml"), FLOW)?;
     let megabytes = file.metadata()?.len() / 1_000_000;
     eprintln!("Stored {RUNS} runs, {megabytes} MB, in {:.0?}.", began.elapsed());
 
@@ -46,32 +53,56 @@ pub(super) fn measure(bench: &Bench) -> Result<Vec<Row>> {
         ("show last", "changes from draft 2"),
         ("show OLDEST", "changes from draft 2"),
     ];
-    let row = |(line, expected): (&str, &str)| {
+    // These read every run that they are given, so each comes at two sizes.
+    let scans = [
+        ("stats rare", "1,000 runs"),
+        ("stats usual", "99,000 runs"),
+        ("rerun --all usual.yaml -n 2000", "8,000 calls reused, 0 paid"),
+        ("rerun --all usual.yaml -n 20000", "44,000 calls reused, 0 paid"),
+    ];
+    let medians = |line: &str, expected| -> Result<_> {
         let mut command = Command::new(binary);
-        command.args(line.replace("OLDEST", &oldest).split(' ')).current_dir(&home);
+        command.args(line.replace("OLDEST", oldest.trim()).split(' ')).current_dir(&home);
         command.env_clear().env("REDRAFT_HOME", home.path());
-        let times = (0..bench.repeat.get()).map(|_| millis(&mut command, expected));
-        let figure = median(times.collect::<Result<_>>().context(line.to_owned())?);
-        let measure = format!("`{line}`, ms (goal: 50)");
-        Ok(Row { measure, decimals: 1, figures: vec![(contender.name(), figure)] })
+        let trials = (0..bench.repeat.get()).map(|_| trial(&mut command, expected));
+        let (times, peaks) = trials.collect::<Result<(_, _)>>().context(line.to_owned())?;
+        Ok((median(times), median(peaks)))
     };
-    commands.into_iter().map(row).collect()
+    let row =
+        |measure, figure| Row { measure, decimals: 1, figures: vec![(contender.name(), figure)] };
+    let mut rows = Vec::new();
+    for (line, expected) in commands {
+        rows.push(row(format!("`{line}`, ms (goal: 50)"), medians(line, expected)?.0));
+    }
+    for (line, expected) in scans {
+        let (millis, peak) = medians(line, expected)?;
+        rows.extend([
+            row(format!("`{line}`, ms"), millis),
+            row(format!("`{line}`, peak MiB"), peak),
+        ]);
+    }
+    Ok(rows)
 }
 
-fn millis(command: &mut Command, expected: &str) -> Result<f64> {
+/// The wall time in milliseconds, and the peak memory in MiB.
+fn trial(command: &mut Command, expected: &str) -> Result<(f64, f64)> {
+    let (reader, writer) = io::pipe()?;
     let began = Instant::now();
-    let output = command.output()?;
+    let child = command.stdout(writer.try_clone()?).stderr(writer).spawn()?;
+    // The command holds the pipe open until it is given something else.
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    let output = io::read_to_string(reader)?;
+    let wait4::ResUse { status, rusage } = child.wait4()?;
     let took = began.elapsed();
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    ensure!(String::from_utf8_lossy(&output.stdout).contains(expected), "it lacks `{expected}`");
-    Ok(took.as_secs_f64() * 1e3)
+    ensure!(status.success(), "{output}");
+    ensure!(output.contains(expected), "it lacks `{expected}`");
+    Ok((took.as_secs_f64() * 1e3, rusage.maxrss as f64 / f64::from(1 << 20)))
 }
 
-/// Returns the start of the oldest run's id. The runs that get listed and shown, the oldest and the
+/// Prints the start of the oldest run's id. The runs that get listed and shown, the oldest and the
 /// newest, are long. Those between are short, or filling would take many minutes.
 #[tokio::main]
-async fn fill(file: &Path) -> Result<String> {
-    let mut oldest = String::new();
+pub(crate) async fn fill(file: &Path) -> Result<()> {
     for first in (0..RUNS).step_by(WAVE) {
         let is_long = first == 0 || first + WAVE == RUNS;
         // A scripted model keeps every request, so each wave has its own.
@@ -88,10 +119,10 @@ async fn fill(file: &Path) -> Result<String> {
         }
         if first == 0 {
             let runs = runtime.journal().runs(Filter::default()).await?;
-            oldest = runs.last().context("no run was stored")?.id[..12].to_owned();
+            println!("{}", &runs.last().context("no run was stored")?.id[..12]);
         }
     }
-    Ok(oldest)
+    Ok(())
 }
 
 /// A long run has three drafts of 4 KB, and runs out. A short one has one small draft, approved.
