@@ -53,10 +53,11 @@ fn server() -> Server {
 }
 
 fn after_a_batch() -> Sandbox {
-    let sandbox = Sandbox::with_flow(FLOW).served_by(&server());
-    for piece in 0..PIECES {
-        sandbox.redraft(&["run", "flow.yaml", &format!("piece-{piece:02}")]);
-    }
+    let rows: Vec<_> = (0..PIECES).map(|piece| format!("piece-{piece:02}")).collect();
+    let sandbox = Sandbox::with_flow(FLOW)
+        .file("rows.csv", format!("request\n{}", rows.join("\n")))
+        .served_by(&server());
+    sandbox.redraft(&["batch", "flow.yaml", "rows.csv", "--out", "out.jsonl"]).exits(3);
     sandbox
 }
 
