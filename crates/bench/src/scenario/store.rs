@@ -115,7 +115,7 @@ pub(crate) async fn fill(file: &Path) -> Result<()> {
             wave.spawn(async move { runtime.run(&flow, inputs).await });
         }
         while let Some(outcome) = wave.join_next().await {
-            outcome??;
+            drop(outcome??);
         }
         if first == 0 {
             let runs = runtime.journal().runs(Filter::default()).await?;
