@@ -23,6 +23,24 @@ steps:
   report: { role: agent, next: end }
 ";
 
+const COMPOSED: &str = "
+steps:
+  each:
+    flow: { steps: { write: { role: writer, next: rest }, rest: { next: end } } }
+    for_each: '[1, 2]'
+    max_items: 3
+    next: both
+  both:
+    parallel:
+      size: { check: { command: [wc], rules: { A: { assert: draft } } } }
+      voice: { role: reviewer }
+    routes: { proceed: post, retry: { to: pause, max: 2 } }
+  pause: { sleep: 2s, next: each }
+  post: { http: { url: '{{ env.URL }}' }, next: end }
+alerter:
+  email: { smtp: '{{ env.SMTP }}', from: a@example.com, to: b@example.com, subject: S, body: B }
+";
+
 const AWKWARD: &str = r##"
 name: "<a> & \"b\"\\"
 steps:
@@ -180,12 +198,12 @@ fn a_long_condition_is_cut_between_clauses_and_kept_whole_in_the_tooltip() {
 
 #[test]
 fn every_label_is_on_the_canvas_and_clear_of_other_labels_lines_and_steps() {
-    for yaml in [SUPERVISED, EXPLICIT, TWO_GATES, AWKWARD, &chain(40, 11)] {
+    for yaml in [SUPERVISED, EXPLICIT, TWO_GATES, COMPOSED, AWKWARD, &chain(40, 11)] {
         let svg = draw::svg(&load(yaml));
         let svg = Document::parse(&svg).unwrap();
         let canvas = area(of_class(&svg, "canvas").next().unwrap());
         let labels: Vec<_> = of_class(&svg, "label").collect();
-        assert!(labels.len() > 5);
+        assert!(labels.len() > 3);
         for label in &labels {
             let own = area(*label);
             assert!(
@@ -210,4 +228,31 @@ fn five_hundred_steps_reuse_lanes_and_stay_narrow() {
     assert_eq!(of_class(&svg, "node gate").count(), 500);
     let [left, _, right, _] = area(of_class(&svg, "canvas").next().unwrap());
     assert!(right - left < 700, "{}", right - left);
+}
+
+#[test]
+fn the_alerter_follows_the_end_and_each_kind_says_what_it_holds() {
+    insta::assert_snapshot!(draw::mermaid(&load(COMPOSED)), @r#"
+    flowchart TD
+        n0(["start"])
+        n1("each<br>flow: each<br>steps: write, rest<br>for each item, max 3")
+        n2{{"both<br>parallel<br>size #40;check: command, 1 rule#41;<br>voice #40;role: reviewer#41;"}}
+        n3[/"pause<br>sleep: 2s"/]
+        n4[/"post<br>http: GET"/]
+        n5(["end"])
+        n6[/"alerter<br>email"/]
+        n0 --> n1
+        n1 --> n2
+        n2 -->|"proceed"| n4
+        n2 ==>|"retry · max 2"| n3
+        n2 -.->|"retry exhausted"| n5
+        n3 --> n1
+        n4 --> n5
+        n5 -.->|"if failed or escalated"| n6
+    "#);
+    let svg = draw::svg(&load(COMPOSED));
+    let svg = Document::parse(&svg).unwrap();
+    let effects: Vec<_> =
+        of_class(&svg, "node effect").filter_map(|node| node.attribute("data-step")).collect();
+    assert_eq!(effects, ["pause", "post", "alerter"]);
 }

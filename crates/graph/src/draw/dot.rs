@@ -16,6 +16,7 @@ impl Display for Dot<'_> {
             let look = match node.shape {
                 Shape::Terminal => "shape=oval",
                 Shape::Work => "shape=box, style=rounded",
+                Shape::Effect => "shape=parallelogram",
                 Shape::Gate => "shape=octagon",
                 Shape::Supervisor => "shape=box, peripheries=2",
                 Shape::Condition => "shape=diamond",

@@ -14,6 +14,7 @@ impl Display for Mermaid<'_> {
             let (open, close) = match node.shape {
                 Shape::Terminal => ("([", "])"),
                 Shape::Work => ("(", ")"),
+                Shape::Effect => ("[/", "/]"),
                 Shape::Gate => ("{{", "}}"),
                 Shape::Supervisor => ("[[", "]]"),
                 Shape::Condition => ("{", "}"),

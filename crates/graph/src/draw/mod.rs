@@ -1,7 +1,8 @@
 //! Draws a flow as Mermaid, DOT or SVG.
 //!
 //! All three show the same picture. A gate has cut corners and a supervisor a double border. An
-//! edge with a `max` is heavy and coloured, and its jump to `exhausted` is dashed.
+//! edge with a `max` is heavy and coloured, and its jump to `exhausted` is dashed. The alerter
+//! stands after the end.
 
 mod dot;
 mod layout;

@@ -2,7 +2,7 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::{Edge, Flow, Kind, Max, Meaning, Message, Routing, Step, Target};
+use crate::{Check, Edge, Flow, Kind, Max, Meaning, Message, Routing, Step, Target};
 
 /// A condition is wrapped at this many columns, and cut short after this many lines.
 const CONDITION_COLUMNS: usize = 28;
@@ -11,7 +11,7 @@ const CONDITION_LINES: usize = 3;
 /// No text in a picture holds a line break or a control character.
 pub(super) struct Picture {
     pub title: String,
-    /// The start, the steps in the order of the file, and the end.
+    /// The start, the steps in the order of the file, the end, and any alerter.
     pub nodes: Vec<Node>,
     pub arrows: Vec<Arrow>,
 }
@@ -28,6 +28,8 @@ pub(super) struct Node {
 pub(super) enum Shape {
     Terminal,
     Work,
+    /// A request, an email or a pause.
+    Effect,
     Gate,
     Supervisor,
     Condition,
@@ -68,6 +70,11 @@ impl Picture {
         for step in flow.steps() {
             arrows.extend(arrows_from(step, end));
         }
+        if let Some(alerter) = flow.alerter() {
+            let label = vec![Line::note("if failed or escalated")];
+            arrows.push(Arrow { label, ..Arrow::new(end, end + 1, Stroke::Exhausted) });
+            nodes.push(Node::of(alerter));
+        }
         Self { title: one_line(flow.name()), nodes, arrows }
     }
 }
@@ -78,67 +85,18 @@ impl Node {
     }
 
     fn of(step: &Step) -> Self {
-        let (shape, mut details) = match &step.kind {
-            Kind::Condition => (Shape::Condition, vec!["condition".to_owned()]),
-            Kind::Human(_) => (Shape::Gate, vec!["human".to_owned()]),
-            Kind::Check(check) => {
-                let rules = Some(check.rule_ids().count())
-                    .filter(|&count| count > 0)
-                    .map(|count| format!("{count} rule{}", if count == 1 { "" } else { "s" }));
-                let others = [(check.has_schema(), "schema"), (check.command.is_some(), "command")];
-                let parts: Vec<String> = others
-                    .iter()
-                    .filter(|(has, _)| *has)
-                    .map(|(_, part)| (*part).to_owned())
-                    .chain(rules)
-                    .collect();
-                (
-                    Shape::Gate,
-                    vec![format!(
-                        "check: {}",
-                        if parts.is_empty() { "score".to_owned() } else { parts.join(", ") }
-                    )],
-                )
-            }
-            Kind::Send(sending) => match &sending.message {
-                Message::Http(http) => (Shape::Work, vec![format!("http: {}", http.method)]),
-                Message::Email(_) => (Shape::Work, vec!["email".to_owned()]),
-            },
-            Kind::Sleep(pause) => (
-                Shape::Work,
-                vec![pause.literal().map_or("sleep".to_owned(), |pause| format!("sleep: {pause}"))],
-            ),
-            Kind::Parallel(members) => {
-                let lines = members
-                    .iter()
-                    .map(Self::of)
-                    .map(|member| format!("{} ({})", member.name, member.details.join(", ")));
-                (Shape::Work, ["parallel".to_owned()].into_iter().chain(lines).collect())
-            }
-            Kind::Flow(sub) => {
-                let each =
-                    sub.for_each.iter().map(|(_, most)| format!("for each item, max {most}"));
-                (
-                    Shape::Work,
-                    [format!("flow: {}", sub.flow.name())].into_iter().chain(each).collect(),
-                )
-            }
-            Kind::Role(role) => {
-                let model = role.model.iter().filter(|model| *model != "default");
-                let mut details = vec![format!("role: {}", role.role)];
-                details.extend(model.map(|model| format!("model: {model}")));
-                (Shape::Work, details)
-            }
-        };
+        let mut details = details(&step.kind);
         details.extend(step.min_score.map(|score| format!("min_score: {score}")));
         Self {
             name: one_line(&step.name),
             details: details.iter().map(|detail| one_line(detail)).collect(),
             description: step.description.as_deref().map(one_line),
-            shape: match step.meaning {
-                Meaning::Verdict => Shape::Gate,
-                Meaning::Choice => Shape::Supervisor,
-                Meaning::Draft | Meaning::Data => shape,
+            shape: match (step.meaning, &step.kind) {
+                (Meaning::Verdict, _) => Shape::Gate,
+                (Meaning::Choice, _) => Shape::Supervisor,
+                (_, Kind::Condition) => Shape::Condition,
+                (_, Kind::Send(_) | Kind::Sleep(_)) => Shape::Effect,
+                _ => Shape::Work,
             },
         }
     }
@@ -147,6 +105,51 @@ impl Node {
     pub(super) fn lines(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.name).chain(&self.details).map(String::as_str)
     }
+}
+
+fn details(kind: &Kind) -> Vec<String> {
+    match kind {
+        Kind::Condition => vec!["condition".to_owned()],
+        Kind::Human(_) => vec!["human".to_owned()],
+        Kind::Check(check) => vec![format!("check: {}", checked(check))],
+        Kind::Send(sending) => match &sending.message {
+            Message::Http(http) => vec![format!("http: {}", http.method)],
+            Message::Email(_) => vec!["email".to_owned()],
+        },
+        Kind::Sleep(pause) => {
+            vec![pause.literal().map_or("sleep".to_owned(), |pause| format!("sleep: {pause}"))]
+        }
+        Kind::Parallel(members) => {
+            let line = |it: Node| format!("{} ({})", it.name, it.details.join(", "));
+            let members = members.iter().map(Node::of).map(line);
+            ["parallel".to_owned()].into_iter().chain(members).collect()
+        }
+        Kind::Flow(sub) => {
+            let names: Vec<&str> = sub.flow.steps().iter().map(|step| &*step.name).collect();
+            let mut lines = vec![format!("flow: {}", sub.flow.name())];
+            lines.extend(wrap(&format!("steps: {}", names.join(", "))));
+            lines.extend(sub.for_each.iter().map(|(_, most)| format!("for each item, max {most}")));
+            lines
+        }
+        Kind::Role(role) => {
+            let model = role.model.iter().filter(|model| *model != "default");
+            let mut lines = vec![format!("role: {}", role.role)];
+            lines.extend(model.map(|model| format!("model: {model}")));
+            lines.extend(role.revises_by_edits.then(|| "revise: edits".to_owned()));
+            lines
+        }
+    }
+}
+
+fn checked(check: &Check) -> String {
+    let rules = check.rule_ids().count();
+    let parts = [
+        check.has_schema().then(|| "schema".to_owned()),
+        check.command.is_some().then(|| "command".to_owned()),
+        (rules > 0).then(|| format!("{rules} rule{}", if rules == 1 { "" } else { "s" })),
+    ];
+    let parts = parts.into_iter().flatten();
+    parts.reduce(|all, part| format!("{all}, {part}")).unwrap_or_else(|| "score".to_owned())
 }
 
 impl Arrow {

@@ -55,6 +55,7 @@ fn node(f: &mut Formatter<'_>, node: &Node, place: Rect) -> fmt::Result {
     let (class, radius) = match node.shape {
         Shape::Terminal => ("terminal", 15),
         Shape::Work => ("work", 9),
+        Shape::Effect => ("effect", 22),
         Shape::Gate => ("gate", 0),
         Shape::Supervisor => ("supervisor", 9),
         Shape::Condition => ("condition", 0),
