@@ -28,6 +28,15 @@ pub(crate) struct Script {
     /// The first that matches gives the answer.
     pub rules: Vec<Rule>,
     pub latency: Duration,
+    /// The further delay for each token of the answer.
+    pub per_token: Duration,
+}
+
+impl Script {
+    /// A model whose delay grows with its output, at 500 tokens a second.
+    pub(crate) fn paced(rules: Vec<Rule>) -> Self {
+        Self { rules, latency: Duration::from_millis(100), per_token: Duration::from_millis(2) }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,6 +59,8 @@ pub(crate) struct Tally {
     pub calls: BTreeMap<usize, usize>,
     /// The text of all messages, without the JSON around it.
     pub prompt_bytes: usize,
+    /// The output tokens of the last answer.
+    pub last_answer_tokens: usize,
     pub most_in_flight: usize,
     in_flight: usize,
 }
@@ -143,18 +154,20 @@ impl Server {
         let matches = |rule: &&Rule| rule.marks.iter().all(|mark| body.contains(mark));
         let answer = &self.script.rules.iter().find(matches).context("no rule matches")?.answer;
         let prompt_bytes: usize = request.messages.iter().map(|it| it.content.len()).sum();
+        let (input, output) = (prompt_bytes.div_ceil(4), answer.len().div_ceil(4));
         {
             let mut tally = self.tally();
+            tally.last_answer_tokens = output;
             tally.prompt_bytes += prompt_bytes;
             tally.in_flight += 1;
             tally.most_in_flight = tally.most_in_flight.max(tally.in_flight);
         }
-        if !self.script.latency.is_zero() {
-            tokio::time::sleep(self.script.latency).await;
+        let delay = self.script.latency + self.script.per_token * u32::try_from(output)?;
+        if !delay.is_zero() {
+            tokio::time::sleep(delay).await;
         }
         self.tally().in_flight -= 1;
 
-        let (input, output) = (prompt_bytes.div_ceil(4), answer.len().div_ceil(4));
         let usage = json!({
             "prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output,
         });

@@ -64,7 +64,8 @@ pub(crate) fn workload(latency: Duration) -> Workload {
         },
     });
     let result = prose("FINAL", 4000);
-    Workload { flow, script: Script { rules: rules(&result), latency }, calls: 8, result }
+    let script = Script { rules: rules(&result), latency, per_token: Duration::ZERO };
+    Workload { flow, script, calls: 8, result }
 }
 
 /// A run moves on only if each role is shown the work that came before.

@@ -7,7 +7,13 @@ pub(crate) struct Row {
     pub figures: Vec<(&'static str, f64)>,
 }
 
+/// Rows that are compared with the same thing share a table.
 pub(crate) fn markdown(rows: &[Row]) -> String {
+    let baseline = |row: &Row| row.figures.first().map(|(name, _)| *name);
+    rows.chunk_by(|a, b| baseline(a) == baseline(b)).map(table).collect::<Vec<_>>().join("\n")
+}
+
+fn table(rows: &[Row]) -> String {
     let mut heading = vec!["Measure"];
     for (contender, _) in rows.iter().flat_map(|row| &row.figures) {
         if !heading.contains(contender) {
@@ -57,6 +63,6 @@ mod tests {
 | ms      | 2.0 | 3.0 (1.50×) |
 | MiB     |     | 40.0        |
 ";
-        assert_eq!(markdown(&rows), expected);
+        assert_eq!(table(&rows), expected);
     }
 }

@@ -25,3 +25,14 @@ fn a_contender_that_fails_is_named_and_gets_no_figures() {
     assert!(!output.status.success() && output.stdout.is_empty());
     assert!(errors.contains("Command") && errors.contains("'run'"), "{errors}");
 }
+
+#[test]
+fn edits_cost_under_a_quarter_of_a_rewrite() {
+    let output = bench(&["parallel", "edits", "--repeat", "1"]);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let tables = String::from_utf8(output.stdout).unwrap();
+    assert!(tables.contains("| One reviewer | Two in parallel |"), "{tables}");
+    let row = tables.lines().find(|line| line.contains("Output tokens")).unwrap();
+    let tokens: Vec<u32> = row.split(' ').filter_map(|cell| cell.parse().ok()).collect();
+    assert!(matches!(tokens[..], [rewrite, edits] if edits * 4 < rewrite), "{row}");
+}

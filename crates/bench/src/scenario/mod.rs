@@ -2,8 +2,10 @@
 #![expect(clippy::cast_precision_loss, reason = "counts are far below 2^52")]
 
 mod cpu;
+mod edits;
 mod in_flight;
 mod rows;
+mod parallel;
 mod start;
 pub(crate) mod store;
 
@@ -23,6 +25,8 @@ pub(crate) const SCENARIOS: &[Scenario] = &[
     Scenario { name: "in-flight", measure: in_flight::measure },
     Scenario { name: "store", measure: store::measure },
     Scenario { name: "rows", measure: rows::measure },
+    Scenario { name: "parallel", measure: parallel::measure },
+    Scenario { name: "edits", measure: edits::measure },
 ];
 
 pub(crate) struct Scenario {
@@ -39,17 +43,33 @@ pub(crate) struct Bench {
 struct Trials(Vec<(&'static str, Vec<Trial>)>);
 
 impl Bench {
-    /// Contenders take turns, so that a busy spell on the machine falls on all of them.
+    /// One workload, done by each contender that can.
     fn trials(&self, workload: &Workload, load: Load, repeat: NonZeroUsize) -> Result<Trials> {
-        let able = || self.contenders.iter().filter(|contender| contender.can_take(load));
-        let mut all: Vec<_> = able().map(|contender| (contender.name(), Vec::new())).collect();
-        for _ in 0..repeat.get() {
-            for (contender, (name, trials)) in able().zip(&mut all) {
-                trials.push(contender.trial(workload, load).context(*name)?);
-            }
-        }
-        Ok(Trials(all))
+        let able = self.contenders.iter().filter(|contender| contender.can_take(load));
+        let entrants: Vec<_> = able.map(|it| (it.name(), it, workload)).collect();
+        take_turns(&entrants, load, repeat)
     }
+
+    /// One embedded run of each workload, under the name beside it.
+    fn variants(&self, workloads: &[(&'static str, Workload)]) -> Result<Trials> {
+        let entrants = workloads.iter().map(|(name, it)| (*name, &Contender::Embedded, it));
+        take_turns(&entrants.collect::<Vec<_>>(), Load::ONE, self.repeat)
+    }
+}
+
+/// Taking turns makes a busy spell on the machine fall on all of them.
+fn take_turns(
+    entrants: &[(&'static str, &Contender, &Workload)],
+    load: Load,
+    repeat: NonZeroUsize,
+) -> Result<Trials> {
+    let mut all: Vec<_> = entrants.iter().map(|(name, ..)| (*name, Vec::new())).collect();
+    for _ in 0..repeat.get() {
+        for ((name, contender, workload), (_, trials)) in entrants.iter().zip(&mut all) {
+            trials.push(contender.trial(workload, load).context(*name)?);
+        }
+    }
+    Ok(Trials(all))
 }
 
 impl Trials {
