@@ -31,7 +31,7 @@ fn main() -> ExitCode {
 }
 
 #[test]
-fn the_command_runs_a_flow_that_names_the_role() {
+fn the_command_runs_and_tests_a_flow_that_names_the_role() {
     let yaml = "
 inputs: { text: string }
 steps:
@@ -46,4 +46,11 @@ steps:
 
     assert_eq!(run("A bottle."), ExitCode::SUCCESS);
     assert_eq!(run("A revolutionary bottle."), ExitCode::from(3));
+
+    let folder = tempfile::tempdir().unwrap();
+    let test_file = folder.path().join("hype.test.yaml");
+    let case = "{ inputs: { text: Revolutionary! }, expect: { reason: rejected } }";
+    std::fs::write(&test_file, format!("flow: {path}\ncases: {{ hype: {case} }}")).unwrap();
+    let tested = redraft::main_with(roles(), ["custom", "test", test_file.to_str().unwrap()]);
+    assert_eq!(tested, ExitCode::SUCCESS);
 }

@@ -31,6 +31,9 @@ fn an_unknown_cost_says_what_would_make_it_known() {
     };
     let unknown = check("openai/mine");
     assert_has(&unknown.stdout, "an unknown cost");
+    assert_has(&unknown.stderr, "openai/mine has no known `price` or `max_input_tokens` or");
+    let uncapped = check("{ model: openai/mine, price: { input: 1, output: 1 }, max_tokens: 9 }");
+    assert_has(&uncapped.stderr, "openai/mine has no known `max_input_tokens`\n");
 
     let advice = unknown.stderr.split('`').find(|quoted| quoted.starts_with('{')).unwrap();
     let known = check(&advice.replace("NAME", "openai/mine"));

@@ -7,7 +7,10 @@ mod asking;
 mod batch;
 mod check;
 #[cfg(unix)]
+mod commands;
+#[cfg(unix)]
 mod crashes;
+mod email;
 mod endings;
 mod environment;
 mod inputs;
@@ -16,10 +19,12 @@ mod local;
 mod new;
 mod people;
 mod real_models;
+mod requests;
 mod rerun;
 mod resume;
 mod run;
 mod runs;
+mod shipped;
 mod show;
 #[cfg(unix)]
 mod signals;
@@ -28,4 +33,5 @@ mod store;
 mod support;
 #[cfg(unix)]
 mod terminal;
+mod test_files;
 mod usage;

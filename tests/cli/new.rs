@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::support::flows::{CONTENT_GENERATOR, one_round};
-use crate::support::{Sandbox, Server, assert_has};
+use crate::support::{Sandbox, Server, assert_has, assert_lacks};
 
 #[test]
 fn a_new_flow_has_its_own_name_and_runs() {
@@ -23,6 +23,7 @@ fn the_templates_are_the_shipped_flows() {
     let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name());
     let shipped: BTreeSet<String> =
         files.filter_map(|file| Some(file.to_str()?.strip_suffix(".yaml")?.to_owned())).collect();
+    let shipped: BTreeSet<String> = shipped.into_iter().filter(|it| !it.contains('.')).collect();
     let sandbox = Sandbox::new();
 
     let ran = sandbox.redraft(&["new", "mine", "--from", "nope"]).refuses("[possible values: ");
@@ -33,7 +34,8 @@ fn the_templates_are_the_shipped_flows() {
         let (name, file) = (format!("my-{template}"), format!("my-{template}.yaml"));
         sandbox.redraft(&["new", &name, "--from", &template]).exits(0);
         assert_has(&sandbox.read(&file), &format!("name: {name}\n"));
-        sandbox.redraft(&["check", &file]).exits(0);
+        assert_lacks(&sandbox.redraft(&["check", &file]).exits(0).stderr, "warning");
+        sandbox.redraft(&["test", &file]).exits(0);
     }
 }
 
@@ -46,12 +48,16 @@ fn odd_names_still_make_flows_that_load() {
         ("v1.2", "v1.2.yaml"),
         ("a: it's #1", "a: it's #1.yaml"),
         ("flows/post.yaml", "flows/post.yaml"),
+        ("not/yet/there.yml", "not/yet/there.yml"),
     ];
     for (name, file) in names {
-        assert_eq!(sandbox.redraft(&["new", name, "--json"]).exits(0).json()["file"], file);
+        let ran = sandbox.redraft(&["new", name, "--from", "cms-pipeline", "--json"]);
+        assert_eq!(ran.exits(0).json()["file"], file);
         sandbox.redraft(&["check", file]).exits(0);
+        sandbox.redraft(&["test", file]).exits(0);
     }
     assert_has(&sandbox.read("flows/post.yaml"), "name: post\n");
+    sandbox.redraft(&["new", "post.test"]).refuses("cannot name a flow");
     sandbox.redraft(&["new", ".."]).refuses("cannot name a flow");
     sandbox.redraft(&["new", "flows/"]).refuses("cannot name a flow");
 }
@@ -62,4 +68,16 @@ fn a_file_is_never_overwritten() {
 
     sandbox.redraft(&["new", "flow"]).refuses("`flow.yaml` already exists");
     assert_eq!(sandbox.read("flow.yaml"), "mine");
+}
+
+#[test]
+fn nothing_is_written_if_any_file_is_in_the_way() {
+    for taken in ["mine.test.yaml", "mine/translation/glossary.md"] {
+        let sandbox = Sandbox::new().file(taken, "mine");
+
+        sandbox.redraft(&["new", "mine", "--from", "translate-many"]).refuses(taken);
+        assert_eq!(sandbox.read(taken), "mine");
+        assert!(!sandbox.path("mine.yaml").exists());
+        assert!(!sandbox.path("mine/translation.yaml").exists());
+    }
 }

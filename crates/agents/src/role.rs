@@ -128,7 +128,7 @@ pub struct AnyRole {
 }
 
 /// Why a type cannot be a role, or a schema cannot be an answer's.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct RoleError(pub(crate) String);
 

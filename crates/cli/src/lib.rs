@@ -23,8 +23,10 @@ mod onward;
 mod output;
 mod selection;
 mod setup;
+mod shipped;
 mod signals;
 mod standing;
+mod testing;
 mod text_file;
 mod view;
 

@@ -94,6 +94,21 @@ impl Flow {
         std::iter::from_fn(move || pending.pop().inspect(|step| pending.extend(step.inner().rev())))
     }
 
+    /// Each of [`all_steps`](Self::all_steps) with its name in a run, less the index of any item:
+    /// `writer`, or `translate/writer`.
+    pub fn named_steps(&self) -> Vec<(String, &Step)> {
+        fn add<'a>(named: &mut Vec<(String, &'a Step)>, prefix: &str, step: &'a Step) {
+            let name = format!("{prefix}{}", step.name);
+            let is_flow = matches!(step.kind, crate::Kind::Flow(_));
+            let prefix = if is_flow { format!("{name}/") } else { prefix.to_owned() };
+            named.push((name, step));
+            step.inner().for_each(|inner| add(named, &prefix, inner));
+        }
+        let mut named = Vec::new();
+        self.steps.iter().chain(&self.alerter).for_each(|step| add(&mut named, "", step));
+        named
+    }
+
     /// Whether `name` is a `parallel` step.
     pub fn is_group(&self, name: &str) -> bool {
         self.steps

@@ -23,12 +23,12 @@ pub use budget::{Budget, BudgetError};
 pub use diagnostic::{Code, Diagnostic, Location, Problems, Severity, did_you_mean};
 pub use fields::{Fields, InputError};
 pub use flow::{Flow, ModelEntry};
-pub use read::Source;
+pub use read::{Document, Place, Source};
 pub use routing::{Edge, EdgeId, Limit, Max, Routing, StepId, Target, Turn, Turns};
 pub use rules::{Check, Command, Failure, Findings};
 pub use sending::{Email, Http, Message, Sending};
 pub use spec::{Context, PriceSpec, json_schema};
-pub use step::{Kind, Meaning, RoleInfo, RoleStep, SetKey, Step, SubFlow};
+pub use step::{Kind, Meaning, RoleInfo, RoleStep, SetKey, Step, SubFlow, without_items};
 pub use template::{
     Expression, Scope, Template, TemplateError, UrlTemplate, ValueTemplate, Variable,
 };

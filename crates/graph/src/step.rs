@@ -140,6 +140,16 @@ pub enum SetKey {
     State(String),
 }
 
+/// A step's name in a run, less the index of any item: `each[2]/writer` gives `each/writer`.
+pub fn without_items(name: &str) -> String {
+    let is_index = |text: &str| text.strip_suffix(']').is_some_and(|it| it.parse::<u32>().is_ok());
+    let parts = name.split('/').map(|part| match part.split_once('[') {
+        Some((step, index)) if is_index(index) => step,
+        _ => part,
+    });
+    parts.collect::<Vec<_>>().join("/")
+}
+
 impl Step {
     /// Whether its own output is a verdict.
     pub fn is_gate(&self) -> bool {

@@ -1,5 +1,7 @@
 //! The most that a run can take.
 
+use std::collections::BTreeSet;
+
 use redraft_graph::Step;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -35,7 +37,10 @@ impl Bound {
             plan.seat(step).and(step.role()).map_or(0, |role| u64::from(most_calls(role)))
         };
         let nanodollars = |step: &Step| {
-            Some(calls(step).saturating_mul((dollars_per_call(plan, step)? * NANO).ceil() as u64))
+            Some(
+                calls(step)
+                    .saturating_mul((dollars_per_call(plan, step).ok()? * NANO).ceil() as u64),
+            )
         };
         let is_priced = flow.all_steps().all(|step| nanodollars(step).is_some());
         Self {
@@ -49,13 +54,27 @@ impl Bound {
     }
 }
 
-fn dollars_per_call(plan: &Plan, step: &Step) -> Option<f64> {
-    let Some(seat) = plan.seat(step) else { return Some(0.0) };
-    let (terms, price) = (&seat.terms, seat.terms.facts.price?);
-    if price.at_most(1, 1) == 0.0 {
-        return Some(0.0);
+/// What keeps a flow's cost from being known, each said once.
+pub(crate) fn unknown_costs(plan: &Plan) -> BTreeSet<String> {
+    plan.graph.all_steps().filter_map(|step| dollars_per_call(plan, step).err()).collect()
+}
+
+fn dollars_per_call(plan: &Plan, step: &Step) -> Result<f64, String> {
+    let (Some(seat), Some(role)) = (plan.seat(step), step.role()) else { return Ok(0.0) };
+    let terms = &seat.terms;
+    let input = terms.max_input_tokens.or(terms.facts.max_input_tokens);
+    let output = role.max_tokens.or(terms.max_tokens).or(terms.facts.max_output_tokens);
+    match (terms.facts.price, input, output) {
+        (Some(price), ..) if price.at_most(1, 1) == 0.0 => Ok(0.0),
+        (Some(price), Some(input), Some(output)) => Ok(price.at_most(input.into(), output.into())),
+        (price, ..) => {
+            let unknown = [
+                price.is_none().then_some("`price`"),
+                input.is_none().then_some("`max_input_tokens`"),
+                output.is_none().then_some("`max_tokens`"),
+            ];
+            let unknown: Vec<_> = unknown.into_iter().flatten().collect();
+            Err(format!("{} has no known {}", terms.name, unknown.join(" or ")))
+        }
     }
-    let input = terms.max_input_tokens.or(terms.facts.max_input_tokens)?;
-    let output = step.role()?.max_tokens.or(terms.max_tokens).or(terms.facts.max_output_tokens)?;
-    Some(price.at_most(input.into(), output.into()))
 }

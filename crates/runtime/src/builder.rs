@@ -15,6 +15,7 @@ use crate::outside::Network;
 use crate::{Error, Outside, Runtime};
 
 /// Sets up a [`Runtime`].
+#[derive(Clone)]
 #[must_use]
 pub struct Builder {
     roles: IndexMap<String, Result<AnyRole, RoleError>>,

@@ -119,6 +119,8 @@ pub enum Event {
         from: Arc<str>,
         /// The next step, or `end`.
         to: Arc<str>,
+        /// The edge's place among the step's edges, from 0. An `alert` with no route has none.
+        edge: Option<usize>,
         /// The decision that chose the edge, if one did.
         route: Option<Arc<str>>,
         /// How much of the edge is used, if it is bounded.

@@ -59,6 +59,11 @@ impl Flow {
         &self.0.stored.version
     }
 
+    /// Why the bound has no dollars: a line for each model whose price or cap is unknown.
+    pub fn unknown_costs(&self) -> BTreeSet<String> {
+        crate::bound::unknown_costs(&self.0)
+    }
+
     /// A line that says which models were chosen, if neither the flow nor the user chose them.
     pub fn model_notice(&self) -> Option<&str> {
         self.0.seats.iter().find_map(|seat| seat.notice.as_deref())

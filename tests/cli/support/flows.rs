@@ -1,5 +1,7 @@
 //! Small flows, and the replies that take the shipped one from end to end.
 
+use serde_json::json;
+
 use super::Reply;
 
 pub(crate) const CONTENT_GENERATOR: &str = include_str!("../../../flows/content-generator.yaml");
@@ -73,4 +75,24 @@ pub(crate) fn one_round() -> [Reply; 6] {
         Reply::choice("FINISH", "Deliver it."),
         Reply::text("# Final"),
     ]
+}
+
+/// The path of a flow in `flows/`.
+pub(crate) fn shipped(name: &str) -> String {
+    format!("{}/flows/{name}.yaml", env!("CARGO_MANIFEST_DIR"))
+}
+
+pub(crate) fn cms_brief() -> Reply {
+    let brief =
+        json!({ "type": "blog_post", "audience": "Leads", "seo_keywords": [], "constraints": [] });
+    Reply::Text(brief.to_string())
+}
+
+/// Content that the schema gate passes, unless `alt` is empty.
+pub(crate) fn cms_content(title: &str, alt: &str) -> Reply {
+    let content = json!({
+        "title": title, "slug": "a-post", "meta_description": "A post.", "body": "word ".repeat(60),
+        "images": [{ "subject": "A desk", "alt": alt }],
+    });
+    Reply::Text(content.to_string())
 }

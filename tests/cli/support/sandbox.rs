@@ -52,6 +52,13 @@ impl Sandbox {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// Every byte that is stored about runs.
+    pub(crate) fn stored(&self) -> String {
+        let files = walkdir::WalkDir::new(self.path("redraft-home")).into_iter().flatten();
+        let bytes = files.flat_map(|file| std::fs::read(file.path()).unwrap_or_default());
+        String::from_utf8_lossy(&bytes.collect::<Vec<_>>()).into_owned()
+    }
+
     /// The command, with standard input closed and both outputs piped.
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         self.program(env!("CARGO_BIN_EXE_redraft"), arguments)

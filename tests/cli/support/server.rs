@@ -17,11 +17,17 @@ pub(crate) enum Reply {
     Error(u16, String),
     /// A 429 that asks for a pause of this many seconds.
     TooMany(u32),
+    /// A status, header lines and a body, for a server that is not a model.
+    Raw(u16, String, String),
 }
 
 impl Reply {
     pub(crate) fn text(text: &str) -> Self {
         Self::Text(text.to_owned())
+    }
+
+    pub(crate) fn status(status: u16, body: &str) -> Self {
+        Self::Raw(status, String::new(), body.to_owned())
     }
 
     pub(crate) fn choice(next: &str, instructions: &str) -> Self {
@@ -40,6 +46,12 @@ impl Reply {
 pub(crate) struct Request {
     pub head: String,
     pub body: Value,
+}
+
+impl Request {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    }
 }
 
 pub(crate) struct Server {
@@ -117,6 +129,12 @@ fn write(stream: &mut TcpStream, reply: &Reply, streams: bool) -> io::Result<()>
         Reply::TooMany(seconds) => {
             let head = head(429, &format!("text/plain\r\nretry-after: {seconds}"));
             return write!(stream, "{head}Slow down.");
+        }
+        Reply::Raw(status, headers, body) => {
+            return write!(
+                stream,
+                "HTTP/1.1 {status} Raw\r\nconnection: close\r\n{headers}\r\n{body}"
+            );
         }
         Reply::Uncounted(text) => (*text, Value::Null),
         Reply::Text(text) | Reply::Stall(text) => {

@@ -1,6 +1,8 @@
 //! Takes credentials out of what a server sends back.
 
+use percent_encoding::percent_decode_str;
 use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
 
 const MASK: &str = "[redacted]";
 
@@ -20,14 +22,22 @@ impl Secrets {
         self.0.insert(place, secret.into());
     }
 
-    /// Adds one, and the login within it if it is a URL that has one.
+    /// Adds one as it is sent, without the space around it, and the login within it if it is a URL.
     pub fn add_with_login(&mut self, secret: &str) {
-        self.add(secret);
+        self.add_with_escapes(secret.trim());
         if let Ok(url) = reqwest::Url::parse(secret) {
-            // A user name without a password is a token.
-            let login = url.password().unwrap_or(url.username());
-            self.add(login);
-            self.add(&percent_encoding::percent_decode_str(login).decode_utf8_lossy());
+            for part in [url.username(), url.password().unwrap_or_default()] {
+                self.add(part);
+                self.add_with_escapes(&percent_decode_str(part).decode_utf8_lossy());
+            }
+        }
+    }
+
+    /// An error may quote it in JSON, in which some servers escape `/` too.
+    fn add_with_escapes(&mut self, secret: &str) {
+        let escaped = secret.replace('\\', r"\\").replace('"', "\\\"");
+        for spelling in [secret, &escaped, &escaped.replace('/', r"\/")] {
+            self.add(spelling);
         }
     }
 
@@ -52,6 +62,22 @@ impl Secrets {
                 let masked = answer[from..].replace(secret, MASK);
                 answer.replace_range(from.., &masked);
             }
+        }
+    }
+
+    /// Masks the secrets in every text and key of `value`.
+    pub fn mask_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.mask(text, 0),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
+            Value::Object(fields) => {
+                for (mut key, mut field) in std::mem::take(fields) {
+                    self.mask(&mut key, 0);
+                    self.mask_json(&mut field);
+                    fields.insert(key, field);
+                }
+            }
+            _ => {}
         }
     }
 

@@ -1,5 +1,6 @@
 //! `redraft check`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -7,9 +8,10 @@ use redraft_graph::{Diagnostic, Severity};
 use redraft_runtime::{Bound, Builder, Flow};
 use serde::Serialize;
 
-use crate::exit::Exit;
+use crate::exit::{Exit, hinted};
 use crate::output::{self, Line, Tone};
 use crate::setup::Setup;
+use crate::testing::is_test_file;
 use crate::view::figures::{count, dollars};
 
 const AFTER_HELP: &str = "\
@@ -49,8 +51,13 @@ struct Report<'a> {
 impl Check {
     pub(super) fn execute(self, builder: Builder) -> Result<Exit> {
         let runtime = self.setup.runtime(builder, false)?;
-        let (mut exit, mut notice, mut lacks_cost) = (Exit::Success, None, false);
-        for path in &self.flows {
+        let (mut exit, mut notice, mut unknown_costs) = (Exit::Success, None, BTreeSet::new());
+        // `*.yaml` catches the test files beside the flows.
+        let flows: Vec<_> = self.flows.iter().filter(|path| !is_test_file(path)).collect();
+        if flows.is_empty() {
+            return Err(hinted("a test file is not a flow", "`test` checks it, and runs it"));
+        }
+        for path in flows {
             let loaded = runtime.load(path);
             let problems = loaded.as_ref().map_or_else(|all| all, |flow| flow.graph().warnings());
             let report = Report {
@@ -65,7 +72,7 @@ impl Check {
                 output::tell_problems(problems);
                 output::print_lines(&[report.line()])?;
             }
-            lacks_cost |= report.bound.is_some_and(|bound| bound.usd.is_none());
+            unknown_costs.extend(loaded.iter().flat_map(Flow::unknown_costs));
             match &loaded {
                 Ok(flow) => notice = notice.or_else(|| flow.model_notice().map(str::to_owned)),
                 Err(_) => exit = Exit::Refused,
@@ -75,7 +82,8 @@ impl Check {
         if let Some(notice) = notice {
             output::note(&notice);
         }
-        if lacks_cost && !self.json {
+        if !unknown_costs.is_empty() && !self.json {
+            unknown_costs.iter().for_each(|unknown| output::note(unknown));
             output::tell_as(Tone::Accent, "hint", UNKNOWN_COST);
         }
         Ok(exit)

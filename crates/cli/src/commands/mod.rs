@@ -15,6 +15,7 @@ mod schema;
 mod serve;
 mod show;
 mod stats;
+mod test;
 
 use std::path::PathBuf;
 
@@ -54,6 +55,7 @@ enum Command {
     Serve(serve::Serve),
     Batch(batch::Batch),
     Check(check::Check),
+    Test(test::Test),
     Graph(graph::Graph),
     Schema(schema::Schema),
     Completions(completions::Completions),
@@ -74,6 +76,7 @@ impl Cli {
             Command::Serve(command) => command.execute(builder),
             Command::Batch(command) => command.execute(builder),
             Command::Check(command) => command.execute(builder),
+            Command::Test(command) => command.execute(&builder),
             Command::Graph(command) => command.execute(builder),
             Command::Schema(_) => schema::execute(),
             Command::Completions(command) => command.execute(),

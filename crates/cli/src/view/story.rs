@@ -42,7 +42,7 @@ pub(super) struct Work {
 impl Story {
     /// The entries that `event` completes.
     pub(super) fn follow(&mut self, event: Event) -> Vec<Entry> {
-        if let (Event::Routed { from, to, route, turn, spent }, Some(work)) =
+        if let (Event::Routed { from, to, route, turn, spent, .. }, Some(work)) =
             (&event, &mut self.leaving)
             && work.entry.step == *from
         {

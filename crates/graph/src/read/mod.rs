@@ -6,12 +6,24 @@ mod yaml;
 
 pub(crate) use source::Files;
 pub use source::Source;
-pub(crate) use yaml::{Document, Place};
+pub use yaml::{Document, Place};
+
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use crate::{Code, Location, Problems};
+
+impl Document {
+    /// Reads any YAML file as a `T`, with the limits and the diagnostics of a flow file.
+    pub fn read<T: DeserializeOwned + JsonSchema>(path: &Path) -> Result<(T, Self), Problems> {
+        let mut problems = Problems::default();
+        let file = Files(Source::on_disk(path)).main(&mut problems);
+        let read = file.and_then(|file| read(file, &mut problems));
+        read.filter(|_| !problems.has_errors()).ok_or(problems)
+    }
+}
 
 /// Reads as much of a YAML file as fits `T`, and reports each part that does not.
 pub(crate) fn read<T: DeserializeOwned + JsonSchema>(

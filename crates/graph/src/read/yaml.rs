@@ -10,9 +10,10 @@ use serde_saphyr::{SnippetMode, Spanned, UserMessageFormatter};
 
 use crate::{Code, Diagnostic, Location};
 
-pub(crate) struct Document {
-    pub file: Location,
-    pub root: Node,
+/// A YAML file that was read, kept to point at its parts.
+pub struct Document {
+    pub(crate) file: Location,
+    pub(crate) root: Node,
 }
 
 pub(crate) struct Node {
@@ -44,7 +45,8 @@ impl Document {
         }
     }
 
-    pub(crate) fn top(&self) -> Place<'_> {
+    /// The whole of it.
+    pub fn top(&self) -> Place<'_> {
         Place { file: &self.file, node: &self.root }
     }
 }
@@ -81,18 +83,22 @@ impl Location {
 /// A cursor into a document. A step to something absent stays where it is, so that a problem is
 /// shown as close to its cause as the file allows.
 #[derive(Clone, Copy)]
-pub(crate) struct Place<'a> {
+pub struct Place<'a> {
     file: &'a Location,
     node: &'a Node,
 }
 
 impl<'a> Place<'a> {
-    pub(crate) fn key(self, key: &str) -> Self {
+    /// The value of a key of this map.
+    #[must_use]
+    pub fn key(self, key: &str) -> Self {
         let Data::Map(entries) = &self.node.data else { return self };
         entries.get(key).map_or(self, |node| Self { node, ..self })
     }
 
-    pub(crate) fn item(self, index: usize) -> Self {
+    /// An item of this list.
+    #[must_use]
+    pub fn item(self, index: usize) -> Self {
         let Data::List(items) = &self.node.data else { return self };
         items.get(index).map_or(self, |node| Self { node, ..self })
     }
@@ -103,14 +109,15 @@ impl<'a> Place<'a> {
     }
 
     /// A scalar itself, or else its key: a whole block is too much to underline.
-    pub(crate) fn location(self) -> Location {
+    pub fn location(self) -> Location {
         match self.node.data {
             Data::Scalar(_) => self.file.at(self.node.span.clone()),
             Data::List(_) | Data::Map(_) => self.key_location(),
         }
     }
 
-    pub(crate) fn key_location(self) -> Location {
+    /// The key that holds it.
+    pub fn key_location(self) -> Location {
         self.file.at(self.node.key_span.clone())
     }
 

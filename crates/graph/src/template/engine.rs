@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::ValueKind;
+use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{
     AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value,
 };
@@ -26,6 +26,7 @@ pub(crate) static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     engine.set_fuel(Some(FUEL));
     engine.set_recursion_limit(100);
     engine.set_debug(false);
+    engine.add_function("dict", dict);
     engine.add_filter("words", words);
     engine.add_filter("matches", matches);
     engine.add_test("matches", matches);
@@ -44,6 +45,21 @@ pub(super) fn as_text(value: &Value) -> std::sync::Arc<str> {
             .to_str()
             .unwrap_or_else(|| serde_json::to_string(value).unwrap_or_default().into()),
     }
+}
+
+/// Takes pairs too, as Jinja's does, so that `dict(keys | zip(values))` works.
+fn dict(from: Option<Value>, more: Kwargs) -> Result<Value, Error> {
+    let from = match from {
+        Some(pairs) if matches!(pairs.kind(), ValueKind::Seq | ValueKind::Iterable) => {
+            let pair = |pair: Value| {
+                Ok((as_text(&pair.get_item_by_index(0)?), pair.get_item_by_index(1)?))
+            };
+            let pairs = pairs.try_iter()?.map(pair).collect::<Result<Vec<_>, Error>>()?;
+            Some(Value::from_pairs(pairs))
+        }
+        other => other,
+    };
+    minijinja::functions::dict(from, more)
 }
 
 /// Markdown's `#`, `-` and `|` stand between spaces too, but are not words.

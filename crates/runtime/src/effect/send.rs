@@ -10,12 +10,12 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use super::{Performed, World};
-use crate::journal::for_each_string;
 use crate::{Email, HttpRequest};
 
 type Failure = Box<dyn Error + Send + Sync>;
 
 pub(crate) struct Delivery {
+    pub step: Arc<str>,
     pub sending: Arc<Sending>,
     /// What its templates read from the run.
     pub values: BTreeMap<Variable, Value>,
@@ -46,7 +46,7 @@ impl Delivery {
         };
         match sent {
             Ok(mut output) => {
-                for_each_string(&mut output, &mut |text| secrets.mask(text, 0));
+                secrets.mask_json(&mut output);
                 Performed::Answered(output)
             }
             Err((what, cause)) => {
@@ -82,7 +82,13 @@ impl Delivery {
         let json = http.json.as_ref().map(|json| json.render(scope)).transpose()?;
         let reply = world
             .outside
-            .http(HttpRequest { method: http.method.clone(), url, headers, json })
+            .http(HttpRequest {
+                step: self.step.clone(),
+                method: http.method.clone(),
+                url,
+                headers,
+                json,
+            })
             .await?;
         match (reply.status, reply.body) {
             (status @ 200..300, body) => Ok(json!({ "status": status, "body": body })),
@@ -109,6 +115,7 @@ impl Delivery {
             to.push(text.trim().to_owned());
         }
         let email = Email {
+            step: self.step.clone(),
             smtp: email.smtp.render(scope)?,
             from: email.from.render(scope)?.trim().to_owned(),
             to,

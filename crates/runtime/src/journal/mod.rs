@@ -25,7 +25,6 @@ pub(crate) use outline::{Beat, Outline, Reader};
 pub(crate) use past::{Past, Selection};
 pub use query::Filter;
 pub(crate) use record::{Header, LastPrompts, Record};
-pub(crate) use texts::for_each_string;
 use tokio::sync::OnceCell;
 pub(crate) use writer::{RunWriter, Stored, StoredFlow};
 

@@ -28,6 +28,7 @@ impl Machine {
         let board = self.board_at_stop(FrameId::ROOT);
         let values = sending.capture(&self.scope(FrameId::ROOT).with_board(&board));
         let delivery = Delivery {
+            step: step.name.clone(),
             sending: sending.clone(),
             values,
             key: format!("{}-{ending}-{}-{}", self.id, self.path.len(), self.alerts.sent),

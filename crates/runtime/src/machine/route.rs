@@ -55,6 +55,7 @@ impl Machine {
         self.events.push(Event::Routed {
             from: from.clone(),
             to,
+            edge: edge.and_then(|edge| step.routing.edges().position(|(_, it)| it.id == edge.id)),
             route: route.cloned(),
             turn,
             spent,

@@ -163,6 +163,7 @@ impl Machine {
                 }
                 (_, Job::Command(job)) => Some(Work::Command(Box::new(job.0.clone()))),
                 (_, Job::Send(sending, values)) => Some(Work::Send(Box::new(Delivery {
+                    step: task.step.clone(),
                     sending: sending.clone(),
                     values: values.clone(),
                     key: format!("{}-{id}", self.id),

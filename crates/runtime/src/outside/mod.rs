@@ -4,6 +4,7 @@
 mod email;
 mod http;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -34,6 +35,8 @@ pub trait Outside: Send + Sync + 'static {
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct HttpRequest {
+    /// The step that sends it.
+    pub step: Arc<str>,
     /// In capitals.
     pub method: String,
     /// The address.
@@ -57,6 +60,8 @@ pub struct HttpReply {
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct Email {
+    /// The step that sends it.
+    pub step: Arc<str>,
     /// The server's URL.
     pub smtp: String,
     /// The sender.
