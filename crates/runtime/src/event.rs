@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use redraft_agents::Content;
-use redraft_graph::Turn;
 use schemars::JsonSchema;
+use redraft_graph::{Kind, Message, Turn};
 use serde::{Deserialize, Serialize};
 
 use crate::{Judgement, Question, Reason, RunResult, Usage};
@@ -34,6 +34,8 @@ pub enum Event {
         step: Arc<str>,
         /// Which visit to it this is, from 1.
         visit: u32,
+        /// What sort of step it is.
+        kind: StepKind,
         /// Its role, if it has one.
         role: Option<Arc<str>>,
         /// Its model, if it calls one.
@@ -50,6 +52,8 @@ pub enum Event {
         step: Arc<str>,
         /// Which visit to it this is, from 1.
         visit: u32,
+        /// What sort of step it is.
+        kind: StepKind,
         /// Its role, if it has one.
         role: Option<Arc<str>>,
         /// Its model, if it calls one.
@@ -145,4 +149,47 @@ pub enum Event {
         /// Where it stands.
         result: Box<RunResult>,
     },
+}
+
+/// The sorts of step, named by their keys in a flow file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StepKind {
+    /// It only sets state and routes.
+    Condition,
+    /// A role answers.
+    Role,
+    /// A person decides.
+    Human,
+    /// Rules, a schema or a command judge the draft.
+    Check,
+    /// It sends a request.
+    Http,
+    /// It sends an email.
+    Email,
+    /// It waits.
+    Sleep,
+    /// Its members work at once.
+    Parallel,
+    /// It runs a sub-flow, once or for each item.
+    Flow,
+}
+
+impl From<&Kind> for StepKind {
+    fn from(kind: &Kind) -> Self {
+        match kind {
+            Kind::Condition => Self::Condition,
+            Kind::Role(_) => Self::Role,
+            Kind::Human(_) => Self::Human,
+            Kind::Check(_) => Self::Check,
+            Kind::Send(sending) => match sending.message {
+                Message::Http(_) => Self::Http,
+                Message::Email(_) => Self::Email,
+            },
+            Kind::Sleep(_) => Self::Sleep,
+            Kind::Parallel(_) => Self::Parallel,
+            Kind::Flow(_) => Self::Flow,
+        }
+    }
 }

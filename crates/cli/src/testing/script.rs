@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use redraft_graph::{
-    Code, Diagnostic, Flow, Kind, Location, Meaning, Message, Place, Problems, Step, did_you_mean,
+    Code, Diagnostic, Flow, Kind, Location, Meaning, Place, Problems, Step, did_you_mean,
     without_items,
 };
-use redraft_runtime::{Answer, HttpReply, Line};
+use redraft_runtime::{Answer, HttpReply, Line, StepKind};
 use serde_json::{Map, Value, json};
 
 use super::spec::{AnswerSpec, ByStep, CaseSpec, OtherAnswer};
@@ -60,10 +60,7 @@ const ANY: Sort = ("step", |_| true);
 const GATE: Sort = ("gate", |step| step.is_gate() && !matches!(step.kind, Kind::Parallel(_)));
 const MODEL: Sort = ("model step", |step| step.role().is_some_and(|role| role.model.is_some()));
 const HUMAN: Sort = ("`human` step", |step| matches!(step.kind, Kind::Human(_)));
-const HTTP: Sort = (
-    "`http` step",
-    |step| matches!(&step.kind, Kind::Send(it) if matches!(it.message, Message::Http(_))),
-);
+const HTTP: Sort = ("`http` step", |step| StepKind::from(&step.kind) == StepKind::Http);
 
 impl<'a> Scriptwriter<'a> {
     pub(super) fn new(flow: &'a Flow, problems: &'a mut Problems) -> Self {

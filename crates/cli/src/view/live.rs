@@ -155,6 +155,7 @@ mod tests {
             story.follow(Event::StepStarted {
                 step: step.clone(),
                 visit: 1,
+                kind: redraft_runtime::StepKind::Role,
                 role: None,
                 model: None,
             });

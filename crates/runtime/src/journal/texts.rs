@@ -93,7 +93,7 @@ impl Table {
     }
 }
 
-fn for_each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
+pub(super) fn for_each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
     match value {
         Value::String(text) => visit(text),
         Value::Array(items) => items.iter_mut().for_each(|item| for_each_string(item, visit)),

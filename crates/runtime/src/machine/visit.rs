@@ -101,11 +101,11 @@ impl Machine {
                 .plan
                 .part(step)
                 .and_then(|part| Some(self.terms.get(part.seat?)?.name.clone()));
-            let step = frame.name(step);
+            let (kind, step) = ((&step.kind).into(), frame.name(step));
             if is_resumed {
-                Event::StepResumed { step, visit, role, model }
+                Event::StepResumed { step, visit, kind, role, model }
             } else {
-                Event::StepStarted { step, visit, role, model }
+                Event::StepStarted { step, visit, kind, role, model }
             }
         });
         let events: Vec<Event> = events.collect();
