@@ -110,7 +110,8 @@ fn the_cms_pipeline_tells_the_team_what_failed_when_its_retries_are_spent() {
     let sandbox = Sandbox::new().served_by(&model).env("API_BASE_URL", api.url());
     let sandbox = sandbox.env("SMTP_URL", &smtp.url(LOGIN)).env("ALERT_FROM", "a@example.com");
     let sandbox = sandbox.env("ALERT_TO", "b@example.com, c@example.com");
-    sandbox.redraft(&["run", &shipped("cms-pipeline"), "A post"]).exits(3);
+    let ran = sandbox.redraft(&["run", &shipped("cms-pipeline"), "A post"]).exits(3);
+    assert_has(&ran.stderr, "alerter: sent");
 
     let [email] = smtp.received().try_into().unwrap();
     assert_eq!(email["recipients"], json!(["b@example.com", "c@example.com"]));

@@ -14,6 +14,7 @@ mod email;
 mod endings;
 mod environment;
 mod inputs;
+mod kinds;
 #[cfg(feature = "local")]
 mod local;
 mod new;

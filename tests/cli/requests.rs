@@ -1,5 +1,7 @@
 //! `http` steps, received by a real server on loopback.
 
+use std::io::Write;
+use std::net::TcpListener;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -127,5 +129,26 @@ fn a_secret_that_is_echoed_reaches_neither_the_output_nor_the_store() {
                 assert_lacks(text, "hush-hush");
             }
         }
+    }
+}
+
+#[test]
+fn a_server_that_tls_refuses_is_tried_once_for_a_request_or_an_email() {
+    let email =
+        "email: { smtp: '{{ env.TO }}', from: a@b.example, to: a@b.example, subject: S, body: B }";
+    for (scheme, step) in [("https", "http: { url: '{{ env.TO }}' }"), ("smtps", email)] {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = format!("{scheme}://{}", listener.local_addr().unwrap());
+        // It answers once. A retry would find the port closed, and report that instead.
+        std::thread::spawn(move || {
+            let (mut stream, _) = listener.accept().unwrap();
+            drop(listener);
+            stream.write_all(b"This is not TLS.").unwrap();
+            std::io::copy(&mut stream, &mut std::io::sink())
+        });
+        let sandbox = Sandbox::with_flow(&format!("steps: {{ send: {{ {step}, next: end }} }}"));
+        let ran = sandbox.env("TO", &address).redraft(&["run", "flow.yaml"]).exits(1);
+
+        assert_has(&ran.stderr, "corrupt message");
     }
 }

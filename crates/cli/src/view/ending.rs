@@ -1,15 +1,19 @@
 //! How a run ended: what is wrong, if anything, and a line of totals.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use redraft_runtime::{Action, Content, Judgement, Reason, RunResult, Status};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::entry::Entry;
-use super::figures::spending;
+use super::figures::{count, spending};
 use crate::output::{Line, Tone, wrap};
 use crate::standing;
 
+/// Each item of a map has gates of its own.
+const MOST_OBJECTIONS: usize = 8;
 const MOST_FEEDBACK_ROWS: usize = 12;
 
 /// What the output is.
@@ -31,9 +35,12 @@ pub(super) fn lines(result: &RunResult, separator: &str, width: usize) -> Vec<Li
     }
     if let (Status::Escalated, Some(reason)) = (result.status, result.reason) {
         say(Tone::Warning, "needs a person", explain(reason));
-        for gate in objections(result) {
+        for gate in objections(result).take(MOST_OBJECTIONS) {
             lines.extend(objection(gate, is_current(gate), width));
         }
+        let more = objections(result).skip(MOST_OBJECTIONS).count() as u64;
+        lines
+            .extend((more > 0).then(|| Line::plain(format!("  and {}", count(more, "more gate")))));
     }
     let elapsed = Duration::from_millis(result.millis);
     // Where one line is too short, the totals go to the next together.
@@ -43,10 +50,16 @@ pub(super) fn lines(result: &RunResult, separator: &str, width: usize) -> Vec<Li
     lines
 }
 
-/// Tells whether a verdict was given on this very draft.
+/// Tells whether a verdict was given on this very draft, or on an item of it if a map made it.
 pub(super) fn is_about(draft: Option<&Content>) -> impl Fn(&Judgement) -> bool {
-    let sha256 = draft.map(|draft| hex::encode(Sha256::digest(draft.text().as_bytes())));
-    move |gate| gate.draft_sha256.as_deref() == sha256.as_deref()
+    let mut hashes = BTreeSet::new();
+    let mut parts = Vec::from_iter(draft.cloned());
+    while let Some(part) = parts.pop() {
+        hashes.insert(hex::encode(Sha256::digest(part.text().as_bytes())));
+        let items = part.data().and_then(Value::as_array).into_iter().flatten();
+        parts.extend(items.cloned().map(Content::from));
+    }
+    move |gate| gate.draft_sha256.as_ref().map_or(hashes.is_empty(), |it| hashes.contains(&**it))
 }
 
 fn objections(result: &RunResult) -> impl Iterator<Item = &Judgement> {

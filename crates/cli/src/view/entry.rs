@@ -52,18 +52,31 @@ impl Entry {
         Self { mark: Mark::Trouble, step, facts: vec![Line::new(Tone::Warning, what)], detail }
     }
 
-    pub(super) fn verdict(judgement: &Judgement) -> Self {
-        let (mark, tone) = match judgement.action {
+    pub(super) fn action(step: Arc<str>, action: Action) -> Self {
+        let (mark, tone) = match action {
             Action::Proceed => (Mark::Done, Tone::Good),
             Action::Retry => (Mark::SentBack, Tone::Warning),
             Action::Alert => (Mark::Trouble, Tone::Bad),
         };
-        let mut facts = vec![Line::new(tone, judgement.action.as_str())];
-        facts.extend(judgement.score.map(|score| Line::plain(format!("score {score}"))));
+        Self { facts: vec![Line::new(tone, action.as_str())], ..Self::new(mark, step) }
+    }
+
+    pub(super) fn verdict(judgement: &Judgement) -> Self {
+        let mut entry = Self::action(judgement.step.clone(), judgement.action);
+        entry.facts.extend(judgement.score.map(|score| Line::plain(format!("score {score}"))));
         if !judgement.failed.is_empty() {
-            facts.push(Line::plain(format!("broke {}", judgement.failed.join(" "))));
+            entry.add(Tone::Plain, format!("broke {}", judgement.failed.join(" ")));
         }
-        Self { mark, step: judgement.step.clone(), facts, detail: judgement.feedback.to_string() }
+        Self { detail: judgement.feedback.to_string(), ..entry }
+    }
+
+    /// The alerter ran, and `error` is why its message did not go out.
+    pub(super) fn alert(error: Option<String>) -> Self {
+        let step = "alerter".into();
+        match error {
+            Some(cause) => Self { mark: Mark::Stopped, ..Self::trouble(step, "not sent", cause) },
+            None => Self { facts: vec![Line::plain("sent")], ..Self::new(Mark::Done, step) },
+        }
     }
 
     /// For an event that says that a loop ran out, or what became of the draft then.

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::entry::Entry;
-use super::figures::{spending, time};
+use super::entry::{Entry, Mark};
+use super::figures::{count, spending, time};
 use super::page::{MOST_COLUMNS, SEPARATOR};
-use super::story::{Story, Work};
+use super::story::Story;
+use super::work::Work;
 use crate::output::{Line, Screen, Tone, wrap};
 
 /// The time between paints.
@@ -15,10 +16,13 @@ pub(crate) const FRAME: Duration = Duration::from_millis(80);
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 /// Below this, no room is spent on lining things up.
 const ROOMY_COLUMNS: usize = 60;
-const MOST_NAME_COLUMNS: usize = 18;
+const MOST_NAME_COLUMNS: usize = 26;
 const MOST_DETAIL_ROWS: usize = 4;
 /// For all the steps at work together.
 const MOST_WORK_ROWS: usize = 9;
+/// How many entries a map's items may leave, and how many more if they tell of trouble.
+const MOST_ITEM_ENTRIES: usize = 24;
+const MOST_ITEM_TROUBLES: usize = 8;
 
 pub(super) struct Live {
     screen: Screen,
@@ -28,12 +32,22 @@ pub(super) struct Live {
     /// From the first paint, which leaves out the time to open the models or to ask a person.
     began: Option<Instant>,
     frames: usize,
+    /// Of the entries from items since the last from any other step.
+    items_shown: usize,
+    items_hidden: u64,
 }
 
 impl Live {
     pub(super) fn new(screen: Screen, steps: &[Arc<str>]) -> Self {
-        let mut live =
-            Self { screen, name_columns: 0, lasting: Vec::new(), began: None, frames: 0 };
+        let mut live = Self {
+            screen,
+            name_columns: 0,
+            lasting: Vec::new(),
+            began: None,
+            frames: 0,
+            items_shown: 0,
+            items_hidden: 0,
+        };
         for step in steps {
             live.make_room_for(step);
         }
@@ -57,9 +71,33 @@ impl Live {
 
     pub(super) fn add(&mut self, entries: &[Entry]) {
         for entry in entries {
-            self.make_room_for(&entry.step);
-            self.lasting.extend(self.entry_rows(entry));
+            if self.admits(entry) {
+                self.make_room_for(&entry.step);
+                self.lasting.extend(self.entry_rows(entry));
+            }
         }
+    }
+
+    /// Keeps a large map from scrolling the rest of the run away.
+    fn admits(&mut self, entry: &Entry) -> bool {
+        if !entry.step.contains('[') {
+            self.sum_up_items();
+            return true;
+        }
+        let is_trouble = matches!(entry.mark, Mark::Trouble | Mark::Stopped);
+        let most = MOST_ITEM_ENTRIES + if is_trouble { MOST_ITEM_TROUBLES } else { 0 };
+        let has_room = self.items_shown < most;
+        self.items_shown += usize::from(has_room);
+        self.items_hidden += u64::from(!has_room);
+        has_room
+    }
+
+    fn sum_up_items(&mut self) {
+        if self.items_hidden > 0 {
+            let hidden = count(self.items_hidden, "more line");
+            self.lasting.push(Line::new(Tone::Faint, format!("  and {hidden} from items")));
+        }
+        (self.items_shown, self.items_hidden) = (0, 0);
     }
 
     pub(super) fn paint(&mut self, story: &Story) {
@@ -68,7 +106,7 @@ impl Live {
         let mut rows: Vec<Line> =
             story.leaving.iter().flat_map(|it| self.entry_rows(&it.entry)).collect();
         let room = MOST_WORK_ROWS.min(self.screen.height().saturating_sub(rows.len() + 2));
-        rows.extend(self.work_rows(&story.at_work, room.max(1)));
+        rows.extend(self.work_rows(story, room.max(1)));
         let totals = spending(&story.usage, elapsed).join(SEPARATOR);
         rows.extend([Line::default(), Line::new(Tone::Faint, totals)]);
         self.screen.paint(&std::mem::take(&mut self.lasting), &rows);
@@ -77,6 +115,7 @@ impl Live {
     /// Leaves only what lasts.
     pub(super) fn close(&mut self) {
         self.began = None;
+        self.sum_up_items();
         self.screen.paint(&std::mem::take(&mut self.lasting), &[]);
     }
 
@@ -92,11 +131,11 @@ impl Live {
     }
 
     /// The steps at work share `room` rows. Their text gives way first, and then their names.
-    fn work_rows(&self, at_work: &[Work], room: usize) -> Vec<Line> {
+    fn work_rows(&self, Story { at_work, .. }: &Story, room: usize) -> Vec<Line> {
         let shown = if at_work.len() > room { room - 1 } else { at_work.len() };
         let text_rows = (room / at_work.len().max(1)).saturating_sub(1);
         let mut rows = Vec::new();
-        for work in &at_work[..shown] {
+        for work in at_work.values().take(shown) {
             rows.push(self.status(work));
             let text = wrap(&work.tail, self.text_width(), usize::MAX);
             let tail = &text[text.len().saturating_sub(text_rows)..];
@@ -116,6 +155,7 @@ impl Live {
             facts.push(Line::new(Tone::Warning, format!("repair {}", work.repairs)));
         }
         facts.extend(work.model.iter().map(|model| Line::new(Tone::Faint, model)));
+        facts.extend(work.activity().map(|activity| Line::new(Tone::Faint, activity)));
         let spinner = Line::new(Tone::Accent, SPINNER[self.frames % SPINNER.len()]);
         let facts = Line::join(&facts, SEPARATOR);
         self.head(spinner, &work.entry.step).then(&facts)
@@ -160,7 +200,7 @@ mod tests {
                 model: None,
             });
             story.follow(Event::Delta { step, attempt: 1, text: "row\n".repeat(50) });
-            live.work_rows(&story.at_work, MOST_WORK_ROWS).len()
+            live.work_rows(&story, MOST_WORK_ROWS).len()
         });
 
         assert_eq!(heights, [9, 8, 9, 8, 5, 6, 7, 8, 9, 9, 9]);

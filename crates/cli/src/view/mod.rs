@@ -18,6 +18,7 @@ pub(crate) mod stats;
 mod story;
 mod table;
 pub(crate) mod versions;
+mod work;
 
 pub(crate) use live::FRAME;
 pub(crate) use outline::Outline;
@@ -60,7 +61,8 @@ impl View {
     }
 
     fn new(manner: Manner, outline: Outline) -> Self {
-        let story = Story { usage: outline.usage, worked: outline.worked, ..Story::default() };
+        let mut story = Story::default();
+        (story.usage, story.worked) = (outline.usage, outline.worked);
         Self { story, manner, outline: Some(outline), presented: None }
     }
 

@@ -20,7 +20,7 @@ pub(crate) struct Outline {
 impl Outline {
     pub(crate) fn of_flow(flow: &Flow) -> Self {
         Self {
-            steps: flow.graph().steps().iter().map(|step| step.name.clone()).collect(),
+            steps: flow.graph().named_steps().into_iter().map(|(name, _)| name.into()).collect(),
             usage: Usage::default(),
             worked: Duration::ZERO,
             remark: format!("at most {}", count(flow.bound().steps, "model step")),

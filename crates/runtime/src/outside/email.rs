@@ -6,7 +6,7 @@ use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use redraft_agents::net::is_loopback;
 use reqwest::Url;
 
-use super::{Email, Setback};
+use super::{Email, Setback, is_untrusted};
 
 pub(super) struct Outgoing {
     transport: AsyncSmtpTransport<Tokio1Executor>,
@@ -38,7 +38,8 @@ impl Outgoing {
 
     pub(super) async fn attempt(&self) -> Result<(), Setback> {
         self.transport.send(self.message.clone()).await.map(drop).map_err(|error| {
-            let is_final = error.is_permanent() || error.is_client() || error.is_tls();
+            let is_final =
+                error.is_permanent() || error.is_client() || error.is_tls() || is_untrusted(&error);
             if is_final {
                 Setback::Final(error.to_string())
             } else {

@@ -6,7 +6,7 @@ use redraft_agents::net::{Pool, retry_after, root_cause};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::{Method, Response, StatusCode, Url};
 
-use super::{HttpReply, HttpRequest, Setback};
+use super::{HttpReply, HttpRequest, Setback, is_untrusted};
 
 const MOST_REPLY_BYTES: usize = 8 << 20;
 const MOST_REDIRECTS: usize = 5;
@@ -17,7 +17,11 @@ fn unsendable(cause: impl std::fmt::Display) -> Setback {
 
 impl From<reqwest::Error> for Setback {
     fn from(error: reqwest::Error) -> Self {
-        Self::Passing(root_cause(error), None)
+        if error.is_connect() && is_untrusted(&error) {
+            Self::Final(root_cause(error))
+        } else {
+            Self::Passing(root_cause(error), None)
+        }
     }
 }
 
