@@ -19,7 +19,7 @@ alerter: { http: { url: '{{ env.API }}', json: {} } }
 ";
 
 /// The first 20 items rest for `request`, and those from `bad` on are rejected.
-const MAP: &str = "
+const MAP: &str = r#"
 inputs: { request: string, bad: { type: integer, default: 1000 } }
 steps:
   each:
@@ -32,10 +32,10 @@ steps:
           routes: { proceed: end, retry: end }
     for_each: range(1000) | list
     max_items: 1000
-    with: { n: '{{ item }}', bad: '{{ inputs.bad }}', rest: '{{ inputs.request if item < 20 else 0 }}' }
+    with: { n: '{{ item }}', bad: '{{ inputs.bad }}', rest: '{{ inputs.request if item < 20 else "0s" }}' }
     next: end
 result: Done.
-";
+"#;
 
 #[test]
 fn each_kind_has_a_plain_line_that_says_what_it_did() {

@@ -90,7 +90,7 @@ async fn events_tell_the_run_in_order_and_survive_json() {
         types.join(" "),
         "run_started step_started delta call_finished drafted step_finished routed step_started call_finished judged step_finished routed run_stopped"
     );
-    let spent = json!({ "type": "routed", "from": "reviewer", "to": "end", "route": "retry", "turn": { "taken": 0, "max": 0 }, "spent": "loop_limit" });
+    let spent = json!({ "type": "routed", "from": "reviewer", "to": "end", "edge": 1, "route": "retry", "turn": { "taken": 0, "max": 0 }, "spent": "loop_limit" });
     assert_eq!(json!(events[11]), spent);
     assert_eq!(events.last(), Some(&Event::RunStopped { result: Box::new(result) }));
     assert_eq!(serde_json::from_value::<Vec<Event>>(json!(events)).unwrap(), events);
