@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use redraft_agents::Content;
-use schemars::JsonSchema;
 use redraft_graph::{Kind, Message, Turn};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Judgement, Question, Reason, RunResult, Usage};

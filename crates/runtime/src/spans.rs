@@ -75,8 +75,8 @@ impl<'a> StepSpans<'a> {
 
     pub(crate) fn follow(&mut self, event: &Event) {
         match event {
-            Event::StepStarted { step, visit, role, model }
-            | Event::StepResumed { step, visit, role, model }
+            Event::StepStarted { step, visit, role, model, .. }
+            | Event::StepResumed { step, visit, role, model, .. }
                 if !self.run.is_disabled() =>
             {
                 let operation = role.as_ref().map(|_| "invoke_agent");

@@ -83,7 +83,9 @@ impl Check {
             output::note(&notice);
         }
         if !unknown_costs.is_empty() && !self.json {
-            unknown_costs.iter().for_each(|unknown| output::note(unknown));
+            for unknown in &unknown_costs {
+                output::note(unknown);
+            }
             output::tell_as(Tone::Accent, "hint", UNKNOWN_COST);
         }
         Ok(exit)

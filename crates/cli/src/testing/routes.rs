@@ -18,7 +18,8 @@ pub(super) struct Routes {
 pub(super) struct Route {
     from: String,
     to: String,
-    route: Option<String>,
+    #[serde(rename = "route")]
+    decision: Option<String>,
     when: Option<String>,
     exhausted: bool,
 }
@@ -51,8 +52,8 @@ impl Routes {
                     Target::End => "end".to_owned(),
                 };
                 let when = edge.when.as_ref().map(ToString::to_string);
-                let route = route.map(ToString::to_string);
-                let route = Route { from: from.clone(), to, route, when, exhausted };
+                let decision = route.map(ToString::to_string);
+                let route = Route { from: from.clone(), to, decision, when, exhausted };
                 self.untaken.insert((from.clone(), index, exhausted), route);
             }
         }
@@ -72,7 +73,7 @@ impl fmt::Display for Route {
         let when = self.when.as_ref().map(|when| format!("when {when}"));
         let exhausted = self.exhausted.then(|| "exhausted".to_owned());
         let labels: Vec<String> =
-            [self.route.clone(), when, exhausted].into_iter().flatten().collect();
+            [self.decision.clone(), when, exhausted].into_iter().flatten().collect();
         write!(f, "{} -> {}", self.from, self.to)?;
         if labels.is_empty() { Ok(()) } else { write!(f, " ({})", labels.join(", ")) }
     }

@@ -41,7 +41,7 @@ impl Story {
         let mut entries = Vec::from_iter(self.leaving.take().map(Work::into_entry));
         match event {
             Event::StepStarted { step, kind, model, .. } => {
-                self.begin(Work::new(step, kind, model))
+                self.begin(Work::new(step, kind, model));
             }
             Event::StepResumed { step, kind, model, .. } => {
                 let mut work = Work::new(step, kind, model);
