@@ -4,8 +4,8 @@
 mod cpu;
 mod edits;
 mod in_flight;
-mod rows;
 mod parallel;
+mod rows;
 mod start;
 pub(crate) mod store;
 
