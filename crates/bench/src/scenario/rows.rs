@@ -52,6 +52,10 @@ fn workload() -> Workload {
         "steps": { "writer": { "role": "writer", "next": "end" } },
     });
     let result = ["Remote work gives people back their mornings."; 20].join(" ");
-    let script = Script { rules: vec![Rule::new(&[], &result)], latency: Duration::ZERO };
+    let script = Script {
+        rules: vec![Rule::new(&[], &result)],
+        latency: Duration::ZERO,
+        per_token: Duration::ZERO,
+    };
     Workload { flow, script, calls: 1, result }
 }
