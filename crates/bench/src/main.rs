@@ -4,6 +4,7 @@
 mod child;
 mod model;
 mod scenario;
+mod served;
 mod supervised;
 mod table;
 mod trial;

@@ -66,11 +66,9 @@ impl Contender {
         write_rows(&folder.path().join(ROWS_FILE), load.runs)?;
         let model = Model::start(&workload.script)?;
         let mut command = self.command(load)?;
-        // The caller's keys, proxies, settings and stored runs stay out of it.
-        command.env_clear().current_dir(&folder).env("REDRAFT_HOME", folder.path().join("home"));
-        command.env("OPENAI_BASE_URL", &model.url).env("OPENAI_API_KEY", "none");
-        command.env("REDRAFT_MODEL", "openai/gpt-4o");
-        command.stdin(Stdio::null()).stdout(File::create(&output)?).stderr(File::create(&errors)?);
+        isolate(&mut command, folder.path(), &model.url)
+            .stdout(File::create(&output)?)
+            .stderr(File::create(&errors)?);
 
         let started = Instant::now();
         let ended = command.spawn().and_then(Wait4::wait4);
@@ -132,8 +130,15 @@ fn common_output(results: &Path, runs: usize) -> Result<String> {
     first.context("there were no runs")
 }
 
+/// Keeps the caller's keys, proxies, settings and stored runs out of a command.
+pub(crate) fn isolate<'a>(command: &'a mut Command, folder: &Path, model: &str) -> &'a mut Command {
+    command.env_clear().current_dir(folder).env("REDRAFT_HOME", folder.join("home"));
+    command.env("OPENAI_BASE_URL", model).env("OPENAI_API_KEY", "none");
+    command.env("REDRAFT_MODEL", "openai/gpt-4o").stdin(Stdio::null())
+}
+
 impl Workload {
-    fn verify(&self, runs: usize, tally: &Tally, output: &str) -> Result<()> {
+    pub(crate) fn verify(&self, runs: usize, tally: &Tally, output: &str) -> Result<()> {
         for run in 0..runs {
             let calls = tally.calls.get(&run).copied().unwrap_or(0);
             ensure!(calls == self.calls, "run {run} made {calls} calls, not {}", self.calls);

@@ -3,13 +3,16 @@
 
 mod cpu;
 mod edits;
+mod delay;
 mod in_flight;
 mod parallel;
 mod rows;
 mod start;
 pub(crate) mod store;
+mod streams;
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
@@ -27,7 +30,11 @@ pub(crate) const SCENARIOS: &[Scenario] = &[
     Scenario { name: "rows", measure: rows::measure },
     Scenario { name: "parallel", measure: parallel::measure },
     Scenario { name: "edits", measure: edits::measure },
+    Scenario { name: "streams", measure: streams::measure },
+    Scenario { name: "delay", measure: delay::measure },
 ];
+
+const MIB: f64 = 1024.0 * 1024.0;
 
 pub(crate) struct Scenario {
     pub name: &'static str,
@@ -44,6 +51,19 @@ struct Trials(Vec<(&'static str, Vec<Trial>)>);
 
 impl Bench {
     /// One workload, done by each contender that can.
+    /// The `redraft` binary, for a scenario that is left out without one.
+    fn binary(&self) -> Option<&Path> {
+        let binary = self.contenders.iter().find_map(|contender| match contender {
+            Contender::Command(binary) => Some(binary.as_path()),
+            _ => None,
+        });
+        if binary.is_none() {
+            eprintln!("Left out: it needs `--redraft PATH`.");
+        }
+        binary
+    }
+
+    /// Contenders take turns, so that a busy spell on the machine falls on all of them.
     fn trials(&self, workload: &Workload, load: Load, repeat: NonZeroUsize) -> Result<Trials> {
         let able = self.contenders.iter().filter(|contender| contender.can_take(load));
         let entrants: Vec<_> = able.map(|it| (it.name(), it, workload)).collect();
@@ -70,6 +90,11 @@ fn take_turns(
         }
     }
     Ok(Trials(all))
+}
+
+fn median(mut figures: Vec<f64>) -> f64 {
+    figures.sort_by(f64::total_cmp);
+    figures[(figures.len() - 1) / 2].midpoint(figures[figures.len() / 2])
 }
 
 impl Trials {

@@ -12,6 +12,7 @@ mod edits;
 mod embedding;
 mod endings;
 mod events;
+mod hosts;
 mod models;
 mod people;
 mod properties;

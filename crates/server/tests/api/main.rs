@@ -1,0 +1,10 @@
+//! The API through its router, with no port.
+
+#![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
+
+mod chat;
+mod desk;
+mod events;
+mod flows;
+mod refusals;
+mod runs;
