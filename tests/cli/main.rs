@@ -26,6 +26,8 @@ mod resume;
 mod run;
 mod runs;
 mod shipped;
+#[cfg(feature = "server")]
+mod serve;
 mod show;
 #[cfg(unix)]
 mod signals;

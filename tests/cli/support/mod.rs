@@ -3,6 +3,8 @@
 pub(crate) mod flows;
 mod sandbox;
 mod server;
+#[cfg(feature = "server")]
+pub(crate) mod serving;
 #[cfg(unix)]
 mod terminal;
 

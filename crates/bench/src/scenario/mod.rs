@@ -105,8 +105,3 @@ impl Trials {
         Row { measure: measure.to_owned(), decimals, figures }
     }
 }
-
-fn median(mut figures: Vec<f64>) -> f64 {
-    figures.sort_by(f64::total_cmp);
-    figures[(figures.len() - 1) / 2].midpoint(figures[figures.len() / 2])
-}

@@ -1,0 +1,77 @@
+//! An accepted run outlives its server.
+
+use std::sync::mpsc;
+
+use crate::support::flows::REVIEW_LOOP;
+use crate::support::{Reply, Sandbox, Server, assert_has, eventually};
+
+fn proceed() -> Reply {
+    Reply::verdict("proceed", 90, "Good.")
+}
+
+fn ids(events: &str) -> Vec<u64> {
+    events.lines().filter_map(|line| line.strip_prefix("id: ")?.parse().ok()).collect()
+}
+
+#[test]
+fn after_kill_9_it_finishes_its_running_and_queued_runs_and_no_others() {
+    let stall = || Reply::Stall(String::new());
+    let before = [stall(), Reply::text("Kept."), stall()];
+    let after = [proceed(), Reply::text("Two."), proceed(), Reply::text("Three."), proceed()];
+    let server = Server::scripted(before.into_iter().chain(after));
+    let sandbox = Sandbox::with_flow(REVIEW_LOOP).served_by(&server);
+    let mut command_line = sandbox.run_command(&[]).spawn().unwrap();
+    eventually("the command's call", || server.count() == 1);
+    command_line.kill().and_then(|()| command_line.wait()).unwrap();
+
+    let serving = sandbox.serve(&["--concurrency", "1"]);
+    let runs = ["One", "Two", "Three"].map(|request| serving.start_run(request));
+    eventually("the first review", || server.count() == 3);
+    drop(serving);
+
+    // The runs go on with their own copy of the flow.
+    let sandbox = sandbox.file("flow.yaml", "steps: { only: { next: end } }");
+    let serving = sandbox.serve(&["--concurrency", "1", "--queue", "0"]);
+    for (run, output) in runs.iter().zip(["Kept.", "Two.", "Three."]) {
+        let result = serving.stopped(run);
+        assert!(result["approved"] == true && result["output"] == output, "{result}");
+    }
+    assert_eq!(server.count(), 8);
+    assert_eq!(sandbox.runs(&[])[3]["interrupted"], true);
+
+    let events = format!("{}/events", runs[0]);
+    let rest = serving.request(&events, None).header("last-event-id", "4").send().unwrap();
+    let (all, rest) = (serving.get(&events), rest.text().unwrap());
+    assert_eq!(ids(&rest), ids(&all)[4..]);
+    assert!(all.ends_with(&rest));
+    assert_has(&rest, "run_resumed");
+}
+
+#[test]
+fn a_graceful_stop_keeps_the_call_in_flight_and_a_named_server_goes_on_from_another_folder() {
+    let ((asked, is_asked), (answer, answers)) = (mpsc::channel(), mpsc::channel());
+    let server = Server::answering(move |_| {
+        asked.send(()).unwrap();
+        answers.recv().unwrap()
+    });
+    let sandbox = Sandbox::with_flow(REVIEW_LOOP).served_by(&server);
+    let mut serving = sandbox.serve(&["--name", "desk"]);
+    let run = serving.start_run("A bottle");
+    let stream = serving.request(&format!("{run}/events"), None).send().unwrap();
+    is_asked.recv().unwrap();
+
+    serving.terminate();
+    eventually("the port to close", || serving.request("health", None).send().is_err());
+    answer.send(Reply::text("Kept.")).unwrap();
+    assert_has(&stream.text().unwrap(), "Kept.");
+    assert!(serving.child.wait().unwrap().success());
+    assert_eq!(server.count(), 1);
+
+    answer.send(proceed()).unwrap();
+    let home = sandbox.path("redraft-home");
+    let moved = Sandbox::with_flow(REVIEW_LOOP)
+        .served_by(&server)
+        .env("REDRAFT_HOME", home.to_str().unwrap());
+    let result = moved.serve(&["--name", "desk"]).stopped(&run);
+    assert!(result["approved"] == true && result["output"] == "Kept.", "{result}");
+}
