@@ -1,7 +1,6 @@
 //! Serves the flows in `flows/` under `/redraft`, inside an axum application of your own.
 //!
 //!     REDRAFT_TOKEN=secret cargo run --example mount_router -- 127.0.0.1:3000
-#![expect(clippy::print_stdout, reason = "this is a program")]
 
 use std::time::Duration;
 

@@ -75,7 +75,10 @@ impl Service {
 
     /// Goes on with a run of a flow that is still served. Returns once that is stored.
     pub(crate) async fn resume(&self, id: &str, with: Continuation) -> Result<(), ApiError> {
-        let flow = self.result(id).await?.flow;
+        let RunResult { flow, status, interrupted, .. } = self.result(id).await?;
+        if status == Status::Running && !interrupted {
+            return Err(ApiError::new(Code::Conflict, "the run has not stopped"));
+        }
         self.flow(&flow)?;
         Ok(self.go_on(id, flow, with, Some(self.room()?)).await?)
     }

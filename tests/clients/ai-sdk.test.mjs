@@ -28,7 +28,9 @@ async function chat(flow, inputs) {
     trigger: "submit-message",
     messageId: undefined,
     abortSignal: undefined,
-    messages: [{ id: "first", role: "user", parts: [{ type: "text", text: "We ship on Monday." }] }],
+    messages: [
+      { id: "first", role: "user", parts: [{ type: "text", text: "We ship on Monday." }] },
+    ],
   });
   /** @type {Message[]} */
   const states = [];
