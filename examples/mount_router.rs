@@ -2,6 +2,8 @@
 //!
 //!     REDRAFT_TOKEN=secret cargo run --example mount_router -- 127.0.0.1:3000
 
+#![expect(clippy::print_stdout, reason = "this is a program")]
+
 use std::time::Duration;
 
 use anyhow::Context;

@@ -16,9 +16,13 @@ fn ids(events: &str) -> Vec<u64> {
 #[test]
 fn after_kill_9_it_finishes_its_running_and_queued_runs_and_no_others() {
     let stall = || Reply::Stall(String::new());
-    let before = [stall(), Reply::text("Kept."), stall()];
-    let after = [proceed(), Reply::text("Two."), proceed(), Reply::text("Three."), proceed()];
-    let server = Server::scripted(before.into_iter().chain(after));
+    let mut before_the_kill = [stall(), Reply::text("Kept."), stall()].into_iter();
+    let server = Server::answering(move |request| {
+        let is_review = request.body["response_format"].is_object();
+        before_the_kill
+            .next()
+            .unwrap_or_else(|| if is_review { proceed() } else { Reply::text("New.") })
+    });
     let sandbox = Sandbox::with_flow(REVIEW_LOOP).served_by(&server);
     let mut command_line = sandbox.run_command(&[]).spawn().unwrap();
     eventually("the command's call", || server.count() == 1);
@@ -32,7 +36,7 @@ fn after_kill_9_it_finishes_its_running_and_queued_runs_and_no_others() {
     // The runs go on with their own copy of the flow.
     let sandbox = sandbox.file("flow.yaml", "steps: { only: { next: end } }");
     let serving = sandbox.serve(&["--concurrency", "1", "--queue", "0"]);
-    for (run, output) in runs.iter().zip(["Kept.", "Two.", "Three."]) {
+    for (run, output) in runs.iter().zip(["Kept.", "New.", "New."]) {
         let result = serving.stopped(run);
         assert!(result["approved"] == true && result["output"] == output, "{result}");
     }
@@ -61,7 +65,7 @@ fn a_graceful_stop_keeps_the_call_in_flight_and_a_named_server_goes_on_from_anot
     is_asked.recv().unwrap();
 
     serving.terminate();
-    eventually("the port to close", || serving.request("health", None).send().is_err());
+    eventually("the stop", || sandbox.read("serve.log").contains("stopping"));
     answer.send(Reply::text("Kept.")).unwrap();
     assert_has(&stream.text().unwrap(), "Kept.");
     assert!(serving.child.wait().unwrap().success());

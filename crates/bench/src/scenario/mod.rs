@@ -34,8 +34,6 @@ pub(crate) const SCENARIOS: &[Scenario] = &[
     Scenario { name: "delay", measure: delay::measure },
 ];
 
-const MIB: f64 = 1024.0 * 1024.0;
-
 pub(crate) struct Scenario {
     pub name: &'static str,
     pub measure: fn(&Bench) -> Result<Vec<Row>>,
@@ -58,7 +56,7 @@ impl Bench {
             _ => None,
         });
         if binary.is_none() {
-            eprintln!("Left out: it needs `--redraft PATH`.");
+            eprintln!("Skipped: it measures the command, so it needs `--redraft PATH`.");
         }
         binary
     }

@@ -27,11 +27,8 @@ steps:
 ";
 
 pub(super) fn measure(bench: &Bench) -> Result<Vec<Row>> {
-    let command = bench.contenders.iter().find(|it| matches!(it, Contender::Command(_)));
-    let Some(contender @ Contender::Command(binary)) = command else {
-        eprintln!("Skipped: it times the command, so it needs `--redraft PATH`.");
-        return Ok(Vec::new());
-    };
+    let Some(binary) = bench.binary() else { return Ok(Vec::new()) };
+    let contender = Contender::Command(binary.to_owned());
     let (home, began) = (tempfile::tempdir()?, Instant::now());
     let file = home.path().join("runs.db");
     // In another process, since a child's peak memory starts from its parent's.

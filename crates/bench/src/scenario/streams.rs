@@ -24,7 +24,7 @@ pub(super) fn measure(bench: &Bench) -> Result<Vec<Row>> {
     let model = Model::start(&workload.script)?;
     let server = Served::start(binary, &workload.flow, &model.url, RUNS)?;
     let began = Instant::now();
-    let most_open = follow_all(&server.client, workload.result.as_str().into());
+    let most_open = follow_all(&server.client, &workload.result.as_str().into());
     let (wall, peak, tally) = (began.elapsed(), server.stop()?, model.stop()?);
     let most_open = most_open?;
     workload.verify(RUNS, &tally, &workload.result)?;
@@ -43,7 +43,7 @@ pub(super) fn measure(bench: &Bench) -> Result<Vec<Row>> {
 
 /// Returns the most streams that were open at once.
 #[tokio::main(flavor = "current_thread")]
-async fn follow_all(client: &Client, result: Arc<str>) -> Result<usize> {
+async fn follow_all(client: &Client, result: &Arc<str>) -> Result<usize> {
     let (open, mut runs) = (Arc::new(AtomicUsize::new(0)), JoinSet::new());
     for run in 0..RUNS {
         let (client, result, open) = (client.clone(), result.clone(), open.clone());

@@ -102,6 +102,7 @@ impl Service {
     /// are not cancelled: the next server goes on with them.
     pub async fn stop(&self, grace: Duration) {
         self.0.host.stop(grace);
+        tracing::info!(grace_seconds = grace.as_secs_f64(), "stopping");
         self.0.tasks.close();
         self.0.tasks.wait().await;
     }

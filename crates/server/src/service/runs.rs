@@ -79,6 +79,11 @@ impl Service {
         if status == Status::Running && !interrupted {
             return Err(ApiError::new(Code::Conflict, "the run has not stopped"));
         }
+        // Whoever answers may not have seen that, and must not undo it by the way.
+        if status == Status::Cancelled && with.answer.is_some() {
+            let message = "the run was cancelled; resume it to be asked again";
+            return Err(ApiError::new(Code::StaleAnswer, message).at("question"));
+        }
         self.flow(&flow)?;
         Ok(self.go_on(id, flow, with, Some(self.room()?)).await?)
     }

@@ -8,6 +8,8 @@ use crate::desk::{Desk, GATED, SIGNED, rejections, script};
 const CHAT: &str = "/v1/flows/post/chat";
 const COMPLETIONS: &str = "/v1/chat/completions";
 
+type Script = fn() -> Scripted;
+
 fn asking(stream: bool) -> Value {
     json!({ "model": "post", "stream": stream, "messages": [{ "role": "user", "content": "Tea" }] })
 }
@@ -34,7 +36,7 @@ async fn each_round_is_data_and_only_the_answer_is_text() {
 async fn work_that_has_not_passed_is_an_error_and_never_text() {
     let polished = GATED.replace("proceed: end", "proceed: polish")
         + "\n  polish: { set: { draft: Unseen }, next: end }";
-    let cases: [(&str, fn() -> Scripted, &str); 4] = [
+    let cases: [(&str, Script, &str); 4] = [
         (GATED, || script(rejections()), "is escalated (loop_limit)"),
         (SIGNED, || script([]), "is waiting"),
         (GATED, || Scripted::new().step("writer", ["Draft 1"]), "failed: step `reviewer`"),

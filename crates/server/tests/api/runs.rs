@@ -91,7 +91,11 @@ async fn runs_are_cancelled_at_work_queued_or_waiting_but_not_once_complete() {
 
     let desk = Desk::open(SIGNED, script([])).await;
     let waiting = desk.start("?wait=true").await;
+    let question = desk.get(&waiting).await.json()["questions"][0]["id"].take();
     assert_eq!(cancel(&desk, &waiting).await.is(200)["status"], "cancelled");
+    let late = json!({ "question": question, "approve": true });
+    let refusal = desk.post(&format!("{waiting}/resume"), late).await.refusal();
+    assert_eq!(refusal, "409 stale_answer question");
 }
 
 #[tokio::test]

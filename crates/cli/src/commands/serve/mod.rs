@@ -4,6 +4,7 @@ mod log;
 #[cfg(feature = "otel")]
 mod traces;
 
+use std::io::IsTerminal;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -84,7 +85,8 @@ impl Serve {
         log::start(traces.as_ref().map(traces::Traces::layer))?;
         #[cfg(not(feature = "otel"))]
         log::start(None)?;
-        let runtime = self.setup.runtime(builder, false)?;
+        // Progress would be the only lines of the log that are not JSON.
+        let runtime = self.setup.runtime(builder, !std::io::stderr().is_terminal())?;
         // Each event stream and each call is an open file.
         let _ = rlimit::increase_nofile_limit(u64::MAX);
         let tokio = tokio::runtime::Runtime::new().context("cannot start a thread")?;
@@ -132,7 +134,6 @@ impl Serve {
         let server = tokio::spawn(server.into_future());
 
         interrupt.asked().await;
-        tracing::info!(grace = %humantime::format_duration(self.grace), "stopping");
         // The port is given up at once, for the next server to take.
         drop(close);
         service.stop(self.grace).await;
