@@ -25,9 +25,9 @@ mod rerun;
 mod resume;
 mod run;
 mod runs;
-mod shipped;
 #[cfg(feature = "server")]
 mod serve;
+mod shipped;
 mod show;
 #[cfg(unix)]
 mod signals;

@@ -2,8 +2,8 @@
 #![expect(clippy::cast_precision_loss, reason = "counts are far below 2^52")]
 
 mod cpu;
-mod edits;
 mod delay;
+mod edits;
 mod in_flight;
 mod parallel;
 mod rows;
@@ -48,7 +48,6 @@ pub(crate) struct Bench {
 struct Trials(Vec<(&'static str, Vec<Trial>)>);
 
 impl Bench {
-    /// One workload, done by each contender that can.
     /// The `redraft` binary, for a scenario that is left out without one.
     fn binary(&self) -> Option<&Path> {
         let binary = self.contenders.iter().find_map(|contender| match contender {
@@ -61,7 +60,7 @@ impl Bench {
         binary
     }
 
-    /// Contenders take turns, so that a busy spell on the machine falls on all of them.
+    /// One workload, done by each contender that can.
     fn trials(&self, workload: &Workload, load: Load, repeat: NonZeroUsize) -> Result<Trials> {
         let able = self.contenders.iter().filter(|contender| contender.can_take(load));
         let entrants: Vec<_> = able.map(|it| (it.name(), it, workload)).collect();
