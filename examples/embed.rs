@@ -1,6 +1,7 @@
 //! Runs a flow inside a program.
 //!
 //!     OPENAI_API_KEY=… cargo run --example embed
+#![expect(clippy::print_stdout, reason = "this is a program")]
 
 use redraft_runtime::{Outcome, Runtime, json};
 

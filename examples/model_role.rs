@@ -1,6 +1,7 @@
 //! Adds a role that a model answers. `check` knows its fields, so a flow can route on them.
 //!
 //!     OPENAI_API_KEY=… cargo run --example model_role
+#![expect(clippy::print_stdout, reason = "this is a program")]
 
 use redraft_runtime::{Meaning, Method, Role, Runtime, json};
 use schemars::JsonSchema;

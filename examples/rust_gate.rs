@@ -1,6 +1,7 @@
-//! Adds a gate in plain Rust, and tests it with a scripted model.
+//! Adds a gate in plain Rust.
 //!
 //!     OPENAI_API_KEY=… cargo run --example rust_gate
+#![expect(clippy::print_stdout, reason = "this is a program")]
 
 use redraft_runtime::{Meaning, Method, Role, Runtime, Verdict, json};
 
@@ -34,17 +35,5 @@ async fn main() -> anyhow::Result<()> {
     let flow = runtime.load_str("slogan.yaml", FLOW)?;
     let outcome = runtime.run(&flow, json!({ "request": "A slogan for a tea shop" })).await?;
     println!("{} (approved: {})", outcome.result(), outcome.result().approved);
-    Ok(())
-}
-
-#[tokio::test]
-async fn a_long_slogan_is_sent_back() -> anyhow::Result<()> {
-    let model = redraft_runtime::Scripted::new().step("write", ["Tea, at long last", "Tea."]);
-    let runtime = Runtime::builder().role("word_limit", WordLimit(3)).model(model).build()?;
-    let flow = runtime.load_str("slogan.yaml", FLOW)?;
-    let outcome = runtime.run(&flow, json!({ "request": "A slogan" })).await?;
-    assert!(
-        matches!(outcome, redraft_runtime::Outcome::Approved(piece) if piece.to_string() == "Tea.")
-    );
     Ok(())
 }

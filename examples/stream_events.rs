@@ -1,6 +1,7 @@
 //! Follows a run as it happens.
 //!
 //!     OPENAI_API_KEY=… cargo run --example stream_events
+#![expect(clippy::print_stdout, reason = "this is a program")]
 
 use redraft_runtime::{Budget, Event, Runtime, json};
 

@@ -13,6 +13,7 @@ mod crashes;
 mod email;
 mod endings;
 mod environment;
+mod examples;
 mod inputs;
 mod kinds;
 #[cfg(feature = "local")]

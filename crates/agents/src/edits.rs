@@ -35,7 +35,7 @@ pub(crate) fn apply(draft: &str, answer: &Value) -> Result<String, String> {
     for (index, Edit { find, replace }) in edits.iter().enumerate() {
         match revised.find(find).zip(revised.rfind(find)) {
             Some((first, last)) if first == last => {
-                revised.replace_range(first..first + find.len(), replace)
+                revised.replace_range(first..first + find.len(), replace);
             }
             Some(_) => return Err(format!("edit {} matches more than one place", index + 1)),
             None => return Err(format!("edit {} matches nothing in the draft", index + 1)),

@@ -46,15 +46,7 @@ use crate::commands::Cli;
 /// environment, and starts a tokio runtime if it needs one. With the `local` feature, it registers
 /// the provider `local`.
 pub fn main(builder: Builder) -> ExitCode {
-    main_with(builder, std::env::args_os())
-}
-
-/// As [`main`], for a command line of your own. The first argument is the program's name.
-pub fn main_with(
-    builder: Builder,
-    arguments: impl IntoIterator<Item = impl Into<OsString>>,
-) -> ExitCode {
-    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let arguments: Vec<OsString> = std::env::args_os().collect();
     let exit = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli.execute(builder).unwrap_or_else(|error| exit::report(&error)),
         Err(usage) => exit::report_usage(&usage, &arguments),

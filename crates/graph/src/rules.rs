@@ -95,14 +95,14 @@ impl Check {
             };
             failures.push(Failure { id: id.clone(), feedback, alerts: needs_person });
         }
-        let score = self.score.as_ref().map(|score| match number(score, scope) {
+        let points = self.score.as_ref().map(|expression| match number(expression, scope) {
             Err(_) if is_malformed => Ok(0.0),
-            score => score,
+            points => points,
         });
         Ok(Findings {
             checked: self.rules.len() + usize::from(self.schema.is_some()),
             failures,
-            score: score.transpose()?,
+            score: points.transpose()?,
         })
     }
 }
