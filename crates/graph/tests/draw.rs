@@ -256,3 +256,23 @@ fn the_alerter_follows_the_end_and_each_kind_says_what_it_holds() {
         of_class(&svg, "node effect").filter_map(|node| node.attribute("data-step")).collect();
     assert_eq!(effects, ["pause", "post", "alerter"]);
 }
+
+#[test]
+fn an_inline_drawing_has_no_style_and_marks_how_far_a_run_has_come() {
+    let progress = draw::Progress {
+        current: ["write"].into(),
+        finished: ["write", "facts"].into(),
+        taken: [("write", "facts", false), ("facts", "write", false)].into(),
+    };
+    let svg = draw::inline_svg(&load(TWO_GATES), &progress);
+    assert!(!svg.contains("<style"));
+    let svg = Document::parse(&svg).unwrap();
+    let marks = svg.descendants().filter(|node| node.has_attribute("data-progress")).map(|node| {
+        let keys = ["data-from", "data-to", "data-step", "data-progress"];
+        keys.iter().filter_map(|key| node.attribute(*key)).collect::<Vec<_>>().join(" ")
+    });
+    assert_eq!(
+        marks.collect::<Vec<_>>(),
+        ["write done", "write facts done", "facts write done", "write current", "facts done"]
+    );
+}

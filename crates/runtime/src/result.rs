@@ -1,5 +1,6 @@
 //! The one shape in which a run is reported.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use jiff::Timestamp;
 use redraft_agents::{Action, Content, ModelErrorKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::Event;
 
@@ -56,6 +58,27 @@ pub struct RunResult {
 }
 
 impl RunResult {
+    /// What `approved` speaks of: the output, unless the flow's `result` took the draft's place.
+    pub fn current_draft(&self) -> Option<&Content> {
+        self.draft.as_ref().or(self.output.as_ref())
+    }
+
+    /// Why a run that completed is not approved, as a clause. `None` for any other run.
+    pub fn why_not_approved(&self) -> Option<String> {
+        if self.approved || self.status != Status::Completed {
+            return None;
+        }
+        let is_current = Judgement::is_about(self.current_draft());
+        let (current, earlier): (Vec<_>, Vec<_>) =
+            self.gates.iter().partition(|gate| is_current(gate));
+        Some(match (current.iter().find(|gate| gate.action != Action::Proceed), earlier.first()) {
+            (Some(gate), _) => format!("{} said {}", gate.step, gate.action),
+            (None, None) => "no gate ran".to_owned(),
+            (None, Some(_)) if current.is_empty() => "no gate judged the final draft".to_owned(),
+            (None, Some(gate)) => format!("{} did not judge the final draft", gate.step),
+        })
+    }
+
     pub(crate) fn at_start(id: Arc<str>, flow: Arc<str>, started: Timestamp) -> Self {
         Self {
             id,
@@ -152,6 +175,20 @@ pub enum Reason {
     NoRoute,
 }
 
+impl Reason {
+    /// What happened, as a clause.
+    pub fn explain(self) -> &'static str {
+        match self {
+            Self::LoopLimit => "a loop ran out before the draft passed",
+            Self::Stalled => "a writer repeated a draft that had not passed",
+            Self::Alert => "a gate raised an alert",
+            Self::Rejected => "the run ended on a draft that a gate had rejected",
+            Self::Budget => "the budget is spent",
+            Self::NoRoute => "every route of a supervisor was closed",
+        }
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
@@ -215,6 +252,20 @@ pub struct Judgement {
     pub rules_sha256: Option<Arc<str>>,
 }
 
+impl Judgement {
+    /// Tells whether a verdict was given on this very draft, or on an item of it if a map made it.
+    pub fn is_about(draft: Option<&Content>) -> impl Fn(&Self) -> bool + use<> {
+        let mut hashes = BTreeSet::new();
+        let mut parts = Vec::from_iter(draft.cloned());
+        while let Some(part) = parts.pop() {
+            hashes.insert(crate::sha256(part.text()));
+            let items = part.data().and_then(Value::as_array).into_iter().flatten();
+            parts.extend(items.cloned().map(Content::from));
+        }
+        move |gate| gate.draft_sha256.as_ref().map_or(hashes.is_empty(), |it| hashes.contains(it))
+    }
+}
+
 /// What a `human` step asks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -243,6 +294,13 @@ pub struct Usage {
     pub cached_tokens: Option<u64>,
     /// Dollars.
     pub usd: Option<f64>,
+}
+
+impl Usage {
+    /// Input and output tokens together.
+    pub fn tokens(&self) -> Option<u64> {
+        Some(self.input_tokens?.saturating_add(self.output_tokens?))
+    }
 }
 
 impl Default for Usage {

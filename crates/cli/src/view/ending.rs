@@ -1,11 +1,8 @@
 //! How a run ended: what is wrong, if anything, and a line of totals.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use redraft_runtime::{Action, Content, Judgement, Reason, RunResult, Status};
-use serde_json::Value;
-use sha2::{Digest, Sha256};
+use redraft_runtime::{Action, Judgement, RunResult, Status};
 
 use super::entry::Entry;
 use super::figures::{count, spending};
@@ -29,12 +26,12 @@ pub(super) fn lines(result: &RunResult, separator: &str, width: usize) -> Vec<Li
     if let Some(error) = &result.error {
         say(Tone::Bad, "error", error);
     }
-    let is_current = is_about(result.draft.as_ref().or(result.output.as_ref()));
+    let is_current = Judgement::is_about(result.current_draft());
     if result.status != Status::Completed && result.output.is_some() {
         say(Tone::Warning, "note", "the output is the draft so far, not finished work");
     }
     if let (Status::Escalated, Some(reason)) = (result.status, result.reason) {
-        say(Tone::Warning, "needs a person", explain(reason));
+        say(Tone::Warning, "needs a person", reason.explain());
         for gate in objections(result).take(MOST_OBJECTIONS) {
             lines.extend(objection(gate, is_current(gate), width));
         }
@@ -44,22 +41,10 @@ pub(super) fn lines(result: &RunResult, separator: &str, width: usize) -> Vec<Li
     }
     let elapsed = Duration::from_millis(result.millis);
     // Where one line is too short, the totals go to the next together.
-    let mut facts = vec![standing::describe(result), approval(result, is_current)];
+    let mut facts = vec![standing::describe(result), approval(result)];
     facts.extend(Line::pack(&spending(&result.usage, elapsed).map(Line::plain), separator, width));
     lines.extend(Line::pack(&facts, separator, width));
     lines
-}
-
-/// Tells whether a verdict was given on this very draft, or on an item of it if a map made it.
-pub(super) fn is_about(draft: Option<&Content>) -> impl Fn(&Judgement) -> bool {
-    let mut hashes = BTreeSet::new();
-    let mut parts = Vec::from_iter(draft.cloned());
-    while let Some(part) = parts.pop() {
-        hashes.insert(hex::encode(Sha256::digest(part.text().as_bytes())));
-        let items = part.data().and_then(Value::as_array).into_iter().flatten();
-        parts.extend(items.cloned().map(Content::from));
-    }
-    move |gate| gate.draft_sha256.as_ref().map_or(hashes.is_empty(), |it| hashes.contains(&**it))
 }
 
 fn objections(result: &RunResult) -> impl Iterator<Item = &Judgement> {
@@ -77,31 +62,13 @@ fn objection(gate: &Judgement, is_current: bool, width: usize) -> Vec<Line> {
     std::iter::once(Line::plain("  ").then(&entry.heading())).chain(feedback).collect()
 }
 
-fn explain(reason: Reason) -> &'static str {
-    match reason {
-        Reason::LoopLimit => "a loop ran out before the draft passed",
-        Reason::Stalled => "a writer repeated a draft that had not passed",
-        Reason::Alert => "a gate raised an alert",
-        Reason::Rejected => "the run ended on a draft that a gate had rejected",
-        Reason::Budget => "the budget is spent",
-        Reason::NoRoute => "every route of a supervisor was closed",
-    }
-}
-
-fn approval(result: &RunResult, is_current: impl Fn(&Judgement) -> bool) -> Line {
+fn approval(result: &RunResult) -> Line {
     if result.approved {
         return Line::new(Tone::Good, "approved");
     }
     let line = Line::new(Tone::Warning, "not approved");
-    let unjudged = result.gates.iter().find(|gate| !is_current(gate));
-    let why = match (objections(result).find(|gate| is_current(gate)), unjudged) {
-        _ if result.status != Status::Completed => return line,
-        (Some(gate), _) => format!("{} said {}", gate.step, gate.action),
-        (None, None) => "no gate ran".to_owned(),
-        (None, Some(gate)) if result.gates.iter().any(&is_current) => {
-            format!("{} did not judge the final draft", gate.step)
-        }
-        (None, Some(_)) => "no gate judged the final draft".to_owned(),
-    };
-    line.and(Tone::Plain, format!(" ({why})"))
+    match result.why_not_approved() {
+        Some(why) => line.and(Tone::Plain, format!(" ({why})")),
+        None => line,
+    }
 }

@@ -6,7 +6,6 @@
 mod changes;
 mod ending;
 mod entry;
-pub(crate) mod figures;
 pub(crate) mod history;
 pub(crate) mod listing;
 mod live;
@@ -24,6 +23,7 @@ pub(crate) use live::FRAME;
 pub(crate) use outline::Outline;
 pub(crate) use page::readable;
 pub(crate) use question::present_edit;
+pub(crate) use redraft_runtime::figures;
 use redraft_runtime::{Budget, Content, Event, Question, RunResult, Status};
 
 use self::live::Live;

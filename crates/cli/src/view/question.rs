@@ -1,8 +1,7 @@
 //! What a person is shown before they answer a `human` step.
 
-use redraft_runtime::{Action, Content, Question, RunResult};
+use redraft_runtime::{Action, Content, Judgement, Question, RunResult};
 
-use super::ending::is_about;
 use super::entry::Entry;
 use super::figures::length;
 use super::page::{Page, readable};
@@ -15,7 +14,7 @@ pub(super) fn present(question: &Question, result: &RunResult) {
         page.section(&format!("draft, {}", length(draft.text())));
         page.quote(&readable(draft));
     }
-    let is_current = is_about(question.draft.as_ref());
+    let is_current = Judgement::is_about(question.draft.as_ref());
     for gate in &result.gates {
         let is_beside = flow_of(&gate.step) == flow_of(&question.step);
         if is_current(gate) || (is_beside && gate.action != Action::Proceed) {

@@ -155,18 +155,9 @@ pub(super) fn passes(rate: f64) -> Line {
     bar(rate, if rate < 0.5 { Tone::Warning } else { Tone::Good })
 }
 
-/// A bar and a percentage. Only none is empty or 0%, and only all is full or 100%.
+/// A bar and a percentage.
 pub(super) fn bar(rate: f64, tone: Tone) -> Line {
-    #[expect(
-        clippy::cast_possible_truncation,
-        clippy::cast_sign_loss,
-        clippy::cast_precision_loss,
-        reason = "at most 100"
-    )]
-    let out_of = |whole: usize| {
-        let part = (rate * whole as f64).round() as usize;
-        if rate > 0.0 && rate < 1.0 { part.clamp(1, whole - 1) } else { part }
-    };
+    let out_of = |whole| super::figures::out_of(rate, whole);
     Line::new(tone, "█".repeat(out_of(BAR_CELLS)))
         .and(Tone::Faint, "░".repeat(BAR_CELLS - out_of(BAR_CELLS)))
         .and(Tone::Plain, format!(" {:>3}%", out_of(100)))

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter, Write};
 
-use super::SVG_STYLE;
+use super::Progress;
 use super::layout::{Course, LINE_HEIGHT, Layout, Point, Rect};
 use super::picture::{Arrow, Node, Picture, Shape, Stroke};
 
@@ -10,22 +10,27 @@ const BEND_RADIUS: isize = 10;
 const HEAD_LENGTH: isize = 8;
 const CUT_CORNER: isize = 12;
 
-pub(super) struct Svg<'a>(pub &'a Picture);
+pub(super) struct Svg<'a> {
+    pub picture: &'a Picture,
+    pub progress: &'a Progress<'a>,
+    pub style: Option<&'a str>,
+}
 
 impl Display for Svg<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Layout { canvas, nodes, courses } = Layout::of(self.0);
+        let Layout { canvas, nodes, courses } = Layout::of(self.picture);
         let Rect { width, height, .. } = canvas;
         write!(f, r#"<svg xmlns="http://www.w3.org/2000/svg" class="redraft-flow" "#)?;
         write!(f, r#"width="{width}" height="{height}" "#)?;
         writeln!(f, r#"viewBox="{} {} {width} {height}">"#, canvas.left(), canvas.top())?;
-        writeln!(f, "<title>{}</title>\n<style>\n{SVG_STYLE}</style>", Text(&self.0.title))?;
+        writeln!(f, "<title>{}</title>", Text(&self.picture.title))?;
+        self.style.map_or(Ok(()), |style| writeln!(f, "<style>\n{style}</style>"))?;
         rect(f, "canvas", canvas, 12)?;
-        for (arrow, course) in self.0.arrows.iter().zip(&courses) {
+        for (arrow, course) in self.picture.arrows.iter().zip(&courses) {
             self.arrow(f, arrow, course)?;
         }
-        for (node, place) in self.0.nodes.iter().zip(nodes) {
-            self::node(f, node, place)?;
+        for (node, place) in self.picture.nodes.iter().zip(nodes) {
+            self::node(f, node, place, self.progress)?;
         }
         writeln!(f, "\n</svg>")
     }
@@ -38,8 +43,19 @@ impl Svg<'_> {
             Stroke::Bounded => "bounded",
             Stroke::Exhausted => "exhausted",
         };
-        let ends = [("from", &self.0.nodes[arrow.from]), ("to", &self.0.nodes[arrow.to])];
-        open_group(f, ["edge", class], &ends, arrow.condition.as_deref())?;
+        let ends =
+            [("from", &self.picture.nodes[arrow.from]), ("to", &self.picture.nodes[arrow.to])];
+        let [from, to] = ends.map(|(_, node)| node.name.as_str());
+        let way = (from, to, arrow.stroke == Stroke::Exhausted);
+        let has_begun = !self.progress.current.is_empty() || !self.progress.finished.is_empty();
+        let is_taken = if arrow.from == 0 { has_begun } else { self.progress.taken.contains(&way) };
+        open_group(
+            f,
+            ["edge", class],
+            &ends,
+            is_taken.then_some("done"),
+            arrow.condition.as_deref(),
+        )?;
         line(f, &course.points)?;
         if !arrow.label.is_empty() {
             rect(f, "label", course.label, 6)?;
@@ -51,7 +67,7 @@ impl Svg<'_> {
     }
 }
 
-fn node(f: &mut Formatter<'_>, node: &Node, place: Rect) -> fmt::Result {
+fn node(f: &mut Formatter<'_>, node: &Node, place: Rect, progress: &Progress<'_>) -> fmt::Result {
     let (class, radius) = match node.shape {
         Shape::Terminal => ("terminal", 15),
         Shape::Work => ("work", 9),
@@ -60,7 +76,17 @@ fn node(f: &mut Formatter<'_>, node: &Node, place: Rect) -> fmt::Result {
         Shape::Supervisor => ("supervisor", 9),
         Shape::Condition => ("condition", 0),
     };
-    open_group(f, ["node", class], &[("step", node)], node.description.as_deref())?;
+    let states = [("current", &progress.current), ("done", &progress.finished)];
+    let state = states
+        .into_iter()
+        .find(|(_, steps)| node.shape != Shape::Terminal && steps.contains(&*node.name));
+    open_group(
+        f,
+        ["node", class],
+        &[("step", node)],
+        state.map(|(state, _)| state),
+        node.description.as_deref(),
+    )?;
     if node.shape == Shape::Gate { octagon(f, place) } else { rect(f, "shape", place, radius) }?;
     if node.shape == Shape::Supervisor {
         let inner = Rect { width: place.width - 8, height: place.height - 8, ..place };
@@ -76,12 +102,14 @@ fn open_group(
     f: &mut Formatter<'_>,
     classes: [&str; 2],
     steps: &[(&str, &Node)],
+    progress: Option<&str>,
     tooltip: Option<&str>,
 ) -> fmt::Result {
     write!(f, "\n<g class=\"{}\"", classes.join(" "))?;
     for (key, node) in steps.iter().filter(|(_, node)| node.shape != Shape::Terminal) {
         write!(f, r#" data-{key}="{}""#, Text(&node.name))?;
     }
+    progress.map_or(Ok(()), |progress| write!(f, r#" data-progress="{progress}""#))?;
     f.write_char('>')?;
     tooltip.map_or(Ok(()), |tooltip| write!(f, "<title>{}</title>", Text(tooltip)))
 }

@@ -100,6 +100,12 @@ impl Journal {
         read.await
     }
 
+    /// A run's own copy of its flow. `run` is as for [`result`](Self::result).
+    pub async fn flow_of(&self, run: &str) -> Result<Source, JournalError> {
+        let (database, run) = (self.database().await?, run.to_owned());
+        database.read(move |connection| source_of(connection, find(connection, &run)?.flow)).await
+    }
+
     /// Deletes the runs that match, but none that is at work, and returns how many. The space goes
     /// back to the system.
     pub async fn prune(&self, filter: Filter) -> Result<usize, JournalError> {

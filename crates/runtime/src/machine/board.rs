@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 
 use crate::Judgement;
 
-pub(crate) fn sha256(text: &str) -> Arc<str> {
+/// The digest by which a [`Judgement`](crate::Judgement) names a draft's text.
+pub fn sha256(text: &str) -> Arc<str> {
     hex::encode(Sha256::digest(text)).into()
 }
 

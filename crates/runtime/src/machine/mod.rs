@@ -32,7 +32,7 @@ use redraft_graph::{Budget, StepId, Target};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub(crate) use board::sha256;
+pub use board::sha256;
 use frame::{Frame, FrameId};
 pub(crate) use ledger::{Admission, Ledger, Reservation, Spend};
 pub(crate) use resumption::Resumption;

@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use redraft_runtime::{Timestamp, Usage};
+
+use crate::{Timestamp, Usage};
 
 /// `1 call`, `1,200 calls`.
-pub(crate) fn count(number: impl Into<u128>, noun: &str) -> String {
+pub fn count(number: impl Into<u128>, noun: &str) -> String {
     let number = number.into();
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
 
 /// `1,200`.
-pub(crate) fn grouped(number: impl Into<u128>) -> String {
+pub fn grouped(number: impl Into<u128>) -> String {
     let mut digits = number.into().to_string();
     for comma in (1..digits.len()).rev().skip(2).step_by(3) {
         digits.insert(comma, ',');
@@ -20,8 +21,20 @@ pub(crate) fn grouped(number: impl Into<u128>) -> String {
     digits
 }
 
+/// A rate from 0 to 1 in parts of `whole`. Only none is 0, and only all is `whole`.
+#[expect(
+    clippy::cast_possible_truncation,
+    clippy::cast_sign_loss,
+    clippy::cast_precision_loss,
+    reason = "a small count"
+)]
+pub fn out_of(rate: f64, whole: usize) -> usize {
+    let part = (rate * whole as f64).round() as usize;
+    if rate > 0.0 && rate < 1.0 { part.max(1).min(whole.saturating_sub(1)) } else { part }
+}
+
 /// Only what is free shows as `$0`.
-pub(crate) fn dollars(usd: f64) -> String {
+pub fn dollars(usd: f64) -> String {
     match usd {
         ..=0.0 => "$0".to_owned(),
         ..0.0001 => "under $0.0001".to_owned(),
@@ -30,7 +43,8 @@ pub(crate) fn dollars(usd: f64) -> String {
     }
 }
 
-pub(crate) fn time(duration: Duration) -> String {
+/// `1.3s`, `1m 01s`, `1h 02m`.
+pub fn time(duration: Duration) -> String {
     match duration.as_secs() {
         ..60 => format!("{:.1}s", duration.as_secs_f64()),
         seconds @ ..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
@@ -39,7 +53,7 @@ pub(crate) fn time(duration: Duration) -> String {
 }
 
 /// In the largest whole unit.
-pub(crate) fn age(since: Timestamp) -> String {
+pub fn age(since: Timestamp) -> String {
     match Timestamp::now().as_second() - since.as_second() {
         ..60 => "just now".to_owned(),
         seconds @ ..3600 => format!("{}m ago", seconds / 60),
@@ -49,17 +63,17 @@ pub(crate) fn age(since: Timestamp) -> String {
 }
 
 /// In the user's time zone.
-pub(crate) fn date(time: Timestamp) -> String {
+pub fn date(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S %Z").to_string()
 }
 
 /// Enough of a run's id to tell it from a million others.
-pub(crate) fn short_id(id: &str) -> &str {
+pub fn short_id(id: &str) -> &str {
     id.get(..12).unwrap_or(id)
 }
 
 /// In words, or in characters for JSON and for scripts that put no spaces between words.
-pub(crate) fn length(text: &str) -> String {
+pub fn length(text: &str) -> String {
     const LONGEST_MEAN_WORD: usize = 15;
     let (words, characters) = (text.split_whitespace().count(), text.chars().count());
     if characters > words * LONGEST_MEAN_WORD {
@@ -70,9 +84,8 @@ pub(crate) fn length(text: &str) -> String {
 }
 
 /// Calls, tokens, cost and time.
-pub(crate) fn spending(usage: &Usage, elapsed: Duration) -> [String; 4] {
-    let tokens = usage.input_tokens.zip(usage.output_tokens);
-    let tokens = tokens.map(|(input, output)| count(input.saturating_add(output), "token"));
+pub fn spending(usage: &Usage, elapsed: Duration) -> [String; 4] {
+    let tokens = usage.tokens().map(|tokens| count(tokens, "token"));
     [
         count(usage.calls, "call"),
         tokens.unwrap_or_else(|| "tokens unknown".to_owned()),
