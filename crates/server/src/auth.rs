@@ -44,7 +44,7 @@ pub(crate) async fn require(State(token): State<Token>, request: Request, next: 
         return next.run(request).await;
     }
     let body = if header(&request, &ACCEPT).contains("text/html") {
-        pages::shell()
+        pages::shell(request.uri())
     } else {
         let message = "send the server's token as `Authorization: Bearer TOKEN`";
         ApiError::new(Code::Unauthorized, message).into_response()

@@ -1,16 +1,17 @@
-//! The web pages.
+//! The web pages: HTML made here, and one script that fetches it with the token.
 
-use axum::Router;
-use axum::response::{Html, IntoResponse, Response};
+mod charts;
+mod content;
+mod flows;
+mod form;
+mod inbox;
+mod parts;
+mod prose;
+mod routes;
+mod run;
+mod runs;
+mod shell;
+mod stats;
 
-use crate::Service;
-
-/// The pages' routes, which sit behind the token with all the others.
-pub(crate) fn routes() -> Router<Service> {
-    Router::new()
-}
-
-/// The body of the 401 that a request for HTML gets without the token. It must hold no data.
-pub(crate) fn shell() -> Response {
-    Html("<!doctype html><title>Redraft</title><p>This server needs its token.").into_response()
-}
+pub(crate) use routes::routes;
+pub(crate) use shell::shell;

@@ -1,0 +1,80 @@
+//! The list of runs.
+
+use maud::{Markup, html};
+use redraft_runtime::{History, Status, Timestamp};
+use serde::Deserialize;
+
+use super::parts::{dollars, moment, notice, run_title, segment, status, tabs, time};
+
+const VIEWS: [(Option<Status>, &str); 7] = [
+    (None, "All"),
+    (Some(Status::Running), "Running"),
+    (Some(Status::Waiting), "Waiting"),
+    (Some(Status::Escalated), "Escalated"),
+    (Some(Status::Failed), "Failed"),
+    (Some(Status::Completed), "Completed"),
+    (Some(Status::Cancelled), "Cancelled"),
+];
+
+/// Which runs a page is about.
+#[derive(Clone, Default, Deserialize)]
+pub(super) struct Selection {
+    pub flow: Option<String>,
+    pub status: Option<Status>,
+    pub before: Option<Timestamp>,
+}
+
+impl Selection {
+    pub(super) fn address(&self) -> String {
+        let pairs = [
+            self.flow.as_deref().map(|flow| format!("flow={}", segment(flow))),
+            self.status.map(|status| format!("status={status}")),
+            self.before.map(|before| format!("before={before}")),
+        ];
+        let query = pairs.into_iter().flatten().collect::<Vec<_>>().join("&");
+        format!("runs{}{query}", if query.is_empty() { "" } else { "?" })
+    }
+}
+
+pub(super) fn list(selection: &Selection, runs: &[History], has_older: bool) -> Markup {
+    let views = VIEWS.map(|(status, name)| {
+        let view = Selection { status, before: None, ..selection.clone() };
+        (view.address(), name, status == selection.status)
+    });
+    html! {
+        header.heading { h1 { "Runs" @if let Some(flow) = &selection.flow { " of " (flow) } } }
+        (tabs("Status", views))
+        (table(runs))
+        @if let Some(last) = runs.last().filter(|_| has_older) {
+            @let older = Selection { before: Some(last.result.started), ..selection.clone() };
+            p { a.button href=(older.address()) { "Older runs" } }
+        }
+    }
+}
+
+pub(super) fn table(runs: &[History]) -> Markup {
+    if runs.is_empty() {
+        return notice("No runs here", &html! { "A run appears as soon as it is started." });
+    }
+    html! {
+        table.runs {
+            thead { tr {
+                th { "Run" } th { "Status" } th { "Flow" }
+                th.number { "Cost" } th.number { "Time" } th.number { "Started" }
+            } }
+            tbody {
+                @for run in runs {
+                    @let result = &run.result;
+                    tr id={ "run-" (result.id) } {
+                        td { a href={ "runs/" (segment(&result.id)) } dir="auto" { (run_title(run)) } }
+                        td { (status(result)) }
+                        td { (result.flow) }
+                        td.number.detail { (dollars(result.usage.usd)) }
+                        td.number.detail { (time(result.millis)) }
+                        td.number { (moment(result.started)) }
+                    }
+                }
+            }
+        }
+    }
+}

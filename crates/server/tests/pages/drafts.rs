@@ -1,0 +1,64 @@
+//! How drafts are rendered, and their changes marked.
+
+use redraft_runtime::{Line, Scripted, Verdict, json};
+
+use crate::site::{Page, REVIEWED, Site};
+
+/// The page of a run whose first draft is sent back, and whose second passes.
+async fn revised(flow: &str, drafts: [impl Into<Line>; 2]) -> Page {
+    let verdicts = [Verdict::retry("Say *when*."), Verdict::proceed()];
+    let model = Scripted::new().step("write", drafts).step("review", verdicts);
+    let site = Site::new(&[("essay", flow)], model).await;
+    site.page(&site.run("essay", "On tides").await).await
+}
+
+#[tokio::test]
+async fn changes_are_marked_within_the_rendered_draft_and_verdicts_stand_beside_it() {
+    let page = revised(REVIEWED, [
+        "# Tides\n\nThe sea comes in **very often** along this coast, say the café's guests.\n\n- boots\n- a map",
+        "# Tides\n\nThe sea comes in **twice daily** along this coast, say the café's guests.\n\n- boots\n- a map\n- `tide.pdf`",
+    ]).await;
+    assert_eq!(page.texts(".draft h3"), ["Draft 2", "Draft 1"]);
+    assert_eq!(page.texts(".draft h4"), ["Tides", "Tides"]);
+    assert_eq!(page.texts("del"), ["very often"]);
+    assert_eq!(page.texts("ins"), ["twice daily", "tide.pdf"]);
+    assert_eq!(page.texts("strong ins, li code ins").len(), 2);
+    assert_eq!(page.texts(".draft .toned"), ["Passed", "Sent back"]);
+    assert_eq!(page.texts(".verdicts em"), ["when"]);
+    assert_eq!(page.texts(".standing .pill"), ["Approved"]);
+}
+
+#[tokio::test]
+async fn removed_paragraphs_stand_apart_from_the_heading_after_them() {
+    let kept = "# Tides\n\nThe sea comes in twice a day along this coast.";
+    let page = revised(REVIEWED, [&format!("Hello!\n\nSo <b>glad</b>.\n\n{kept}"), kept]).await;
+    assert_eq!(page.texts(".prose > del"), ["Hello!So <b>glad</b>."]);
+    assert_eq!(page.texts(".draft h4"), ["Tides", "Tides"]);
+}
+
+#[tokio::test]
+async fn a_structured_draft_is_its_fields_each_with_its_own_changes() {
+    let flow = REVIEWED
+        .replace("role: writer", "role: writer, output: { page_title: string, words: integer }");
+    let drafts = [7, 9].map(|words| json!({ "page_title": "Tides", "words": words }));
+    let page = revised(&flow, drafts).await;
+    assert_eq!(page.texts(".draft:has(.tag) dt"), ["Page title", "Words"]);
+    assert_eq!([page.texts("del"), page.texts("ins")], [["7"], ["9"]]);
+}
+
+#[tokio::test]
+async fn an_image_is_a_link_and_a_link_leads_only_to_the_web() {
+    let draft = "![a chart](https://example.com/a.png) [run](javascript:alert(1)) [here](/v1/runs)";
+    let page = revised(REVIEWED, [draft, "Plain."]).await;
+    assert!(page.texts("img").is_empty());
+    assert_eq!(page.texts(".draft a[href]"), ["Image: a chart"]);
+    assert_eq!(page.attributes(".draft a[href]", "rel"), ["noopener noreferrer"]);
+}
+
+#[tokio::test]
+async fn a_long_rewrite_says_so_and_deep_nesting_keeps_its_text() {
+    let deep = format!("{} The bottom.", ">".repeat(5_000));
+    let page = revised(REVIEWED, ["Some other words. ".repeat(20), deep]).await;
+    assert_eq!(page.texts(".rewritten").len(), 1);
+    assert_eq!(page.texts("blockquote"), ["The bottom."; 24]);
+}
