@@ -5,5 +5,5 @@ mod pool;
 mod secrets;
 
 pub use patience::{Patience, retry_after};
-pub use pool::{Pool, is_loopback, root_cause};
-pub use secrets::Secrets;
+pub use pool::{Pool, is_loopback, is_untrusted, root_cause};
+pub use secrets::{Secrets, names_a_secret};

@@ -1,6 +1,7 @@
 //! Connections, made when they are first needed.
 
 use std::error::Error;
+use std::io;
 use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -52,4 +53,12 @@ pub fn root_cause(error: reqwest::Error) -> String {
         "{}: {root}",
         if error.is_connect() { "cannot connect" } else { "the connection broke" }
     )
+}
+
+/// Whether TLS refused the server, as for a bad certificate. Waiting does not mend that.
+pub fn is_untrusted(error: &(dyn Error + 'static)) -> bool {
+    let Some(io) = error.downcast_ref::<io::Error>() else {
+        return error.source().is_some_and(is_untrusted);
+    };
+    io.kind() == io::ErrorKind::InvalidData || io.get_ref().is_some_and(|it| is_untrusted(it))
 }

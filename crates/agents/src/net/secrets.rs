@@ -13,13 +13,22 @@ const LONGEST_QUOTE: usize = 600;
 
 /// The credentials of one endpoint, longest first so that none is left half masked.
 #[derive(Default)]
-pub struct Secrets(Vec<SecretString>);
+pub struct Secrets {
+    all: Vec<SecretString>,
+    /// Whether none is a placeholder or a mere setting, so that short ones are masked in answers too.
+    are_certain: bool,
+}
 
 impl Secrets {
+    /// An empty set for values that are known to be secret, however short.
+    pub fn certain() -> Self {
+        Self { all: Vec::new(), are_certain: true }
+    }
+
     /// Adds one.
     pub fn add(&mut self, secret: &str) {
         let place = self.at_least(secret.len()).count();
-        self.0.insert(place, secret.into());
+        self.all.insert(place, secret.into());
     }
 
     /// Adds one as it is sent, without the space around it, and the login within it if it is a URL.
@@ -57,7 +66,7 @@ impl Secrets {
 
     /// Masks the secrets in `answer[from..]`.
     pub fn mask(&self, answer: &mut String, from: usize) {
-        for secret in self.at_least(SHORTEST_IN_ANSWERS) {
+        for secret in self.in_answers() {
             if answer[from..].contains(secret) {
                 let masked = answer[from..].replace(secret, MASK);
                 answer.replace_range(from.., &masked);
@@ -87,10 +96,21 @@ impl Secrets {
             let lengths = 1..secret.len().min(text.len() + 1);
             lengths.rev().find(|&n| secret.get(..n).is_some_and(|start| text.ends_with(start)))
         };
-        self.at_least(SHORTEST_IN_ANSWERS).filter_map(overlap).max().unwrap_or(0)
+        self.in_answers().filter_map(overlap).max().unwrap_or(0)
+    }
+
+    fn in_answers(&self) -> impl Iterator<Item = &str> {
+        self.at_least(if self.are_certain { SHORTEST_IN_ERRORS } else { SHORTEST_IN_ANSWERS })
     }
 
     fn at_least(&self, length: usize) -> impl Iterator<Item = &str> {
-        self.0.iter().map(ExposeSecret::expose_secret).filter(move |it| it.len() >= length)
+        self.all.iter().map(ExposeSecret::expose_secret).filter(move |it| it.len() >= length)
     }
+}
+
+/// Whether an environment variable's name says that it holds a secret.
+pub fn names_a_secret(variable: &str) -> bool {
+    const WORDS: [&str; 7] =
+        ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS"];
+    variable.split('_').any(|word| WORDS.iter().any(|secret| word.eq_ignore_ascii_case(secret)))
 }

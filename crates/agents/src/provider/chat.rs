@@ -227,6 +227,9 @@ impl ChatModel {
                 "Change the step's settings, or use another model".into()
             }
             Cause::Unreachable => format!("Check that {server} is up and reachable ({setting})"),
+            Cause::Untrusted => format!(
+                "Check that {server} speaks TLS, with a certificate that this machine trusts"
+            ),
             Cause::Silence(variable) => format!("If the model is only slow, raise {variable}"),
             Cause::Broken => format!("Try again later, or check the server at {server}"),
         }

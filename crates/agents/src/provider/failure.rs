@@ -10,7 +10,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::completion::parse_loosely;
-use crate::net::{retry_after, root_cause};
+use crate::net::{is_untrusted, retry_after, root_cause};
 use crate::{Finish, ModelErrorKind};
 
 const QUOTA_WORDS: &[&str] = &[
@@ -52,6 +52,8 @@ pub(super) enum Cause {
     ReplyTooLarge,
     BadRequest,
     Unreachable,
+    /// TLS refused the server.
+    Untrusted,
     /// No word came within the time that this variable sets.
     Silence(&'static str),
     Broken,
@@ -149,7 +151,9 @@ impl Failure {
 
     pub(super) fn kind(&self) -> ModelErrorKind {
         match self.cause {
-            Cause::Key | Cause::Address | Cause::UnknownModel => ModelErrorKind::Setup,
+            Cause::Key | Cause::Address | Cause::Untrusted | Cause::UnknownModel => {
+                ModelErrorKind::Setup
+            }
             Cause::Quota => ModelErrorKind::Quota,
             Cause::RateLimit | Cause::Unreachable | Cause::Silence(_) | Cause::Broken => {
                 ModelErrorKind::Unavailable
@@ -164,10 +168,12 @@ impl Failure {
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        Self::new(
-            if error.is_connect() { Cause::Unreachable } else { Cause::Broken },
-            root_cause(error),
-        )
+        let cause = match error.is_connect() {
+            true if is_untrusted(&error) => Cause::Untrusted,
+            true => Cause::Unreachable,
+            false => Cause::Broken,
+        };
+        Self::new(cause, root_cause(error))
     }
 }
 

@@ -5,7 +5,7 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use redraft_agents::net::Secrets;
+use redraft_agents::net::{Secrets, names_a_secret};
 use redraft_graph::Command;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -18,9 +18,6 @@ pub(crate) const COMMAND_TIMEOUT: Duration = Duration::from_mins(10);
 const FEEDBACK_BYTES: usize = 2_000;
 /// A command that writes more than this to a stream is stopped.
 const MOST_OUTPUT_BYTES: usize = 64 << 20;
-/// A variable with one of these as a word of its name is taken for a secret.
-const SECRET_WORDS: [&str; 7] =
-    ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS"];
 
 #[derive(Clone)]
 pub(crate) struct Execution {
@@ -45,9 +42,7 @@ impl Execution {
         let is_secret = |name: &str| {
             stage.plan.secret_names.contains(name)
                 || name.ends_with("_BASE_URL")
-                || name
-                    .split('_')
-                    .any(|word| SECRET_WORDS.iter().any(|secret| word.eq_ignore_ascii_case(secret)))
+                || names_a_secret(name)
         };
         let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let withheld: Vec<String> = names

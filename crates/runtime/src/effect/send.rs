@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::error::Error;
 use std::sync::Arc;
 
-use redraft_agents::net::Secrets;
+use redraft_agents::net::{Secrets, names_a_secret};
 use redraft_graph::{self as graph, Message, Scope, Sending, Variable};
 use reqwest::Url;
 use serde_json::{Value, json};
@@ -25,9 +25,14 @@ pub(crate) struct Delivery {
 
 impl Delivery {
     pub(super) async fn perform(self, world: &World) -> Performed {
-        let mut secrets = Secrets::default();
-        for value in self.sending.env().filter_map(|name| world.variable(name)) {
+        let (mut secrets, mut certain) = (Secrets::default(), Secrets::certain());
+        for (name, value) in
+            self.sending.env().filter_map(|name| Some((name, world.variable(name)?)))
+        {
             secrets.add_with_login(&value);
+            if names_a_secret(name) {
+                certain.add(value.trim());
+            }
         }
         let scope = |variable: &Variable| match variable {
             Variable::Env(name) => world.variable(name).into(),
@@ -47,6 +52,7 @@ impl Delivery {
         match sent {
             Ok(mut output) => {
                 secrets.mask_json(&mut output);
+                certain.mask_json(&mut output);
                 Performed::Answered(output)
             }
             Err((what, cause)) => {

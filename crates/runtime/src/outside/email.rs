@@ -3,10 +3,10 @@
 use lettre::message::header::ContentType;
 use lettre::message::{Mailbox, Mailboxes};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
-use redraft_agents::net::is_loopback;
+use redraft_agents::net::{is_loopback, is_untrusted};
 use reqwest::Url;
 
-use super::{Email, Setback, is_untrusted};
+use super::{Email, Setback};
 
 pub(super) struct Outgoing {
     transport: AsyncSmtpTransport<Tokio1Executor>,

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use redraft_agents::net::{Pool, retry_after, root_cause};
+use redraft_agents::net::{Pool, is_untrusted, retry_after, root_cause};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::{Method, Response, StatusCode, Url};
 
-use super::{HttpReply, HttpRequest, Setback, is_untrusted};
+use super::{HttpReply, HttpRequest, Setback};
 
 const MOST_REPLY_BYTES: usize = 8 << 20;
 const MOST_REDIRECTS: usize = 5;

@@ -4,8 +4,6 @@
 mod email;
 mod http;
 
-use std::error::Error;
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -88,14 +86,6 @@ enum Setback {
     /// Another may do, after the wait that the server asked for.
     Passing(String, Option<Duration>),
     Final(String),
-}
-
-/// Whether TLS refused the server, as for a bad certificate. Waiting does not mend that.
-fn is_untrusted(error: &(dyn Error + 'static)) -> bool {
-    let Some(io) = error.downcast_ref::<io::Error>() else {
-        return error.source().is_some_and(is_untrusted);
-    };
-    io.kind() == io::ErrorKind::InvalidData || io.get_ref().is_some_and(|it| is_untrusted(it))
 }
 
 async fn persist<T, F: Future<Output = Result<T, Setback>>>(

@@ -13,12 +13,12 @@ use crate::properties::{random_flow, random_reply};
 use crate::sending::Recorder;
 use crate::{CONTENT_GENERATOR, brief, finish, inputs, load};
 
-fn builder() -> Builder {
+pub(crate) fn builder() -> Builder {
     crate::builder().outside(Recorder::default())
 }
 
 /// Every kind of step, a repair, and a loop that runs out.
-const EVERYTHING: &str = "inputs: { request: string }
+pub(crate) const EVERYTHING: &str = "inputs: { request: string }
 state: { rounds: 0 }
 steps:
   plan: { role: agent, output: { angle: string }, next: each }
@@ -44,7 +44,7 @@ steps:
 ";
 
 /// Answers from the request alone, as it must to answer a resumed run as it did the whole one.
-fn reply(request: &Request) -> Line {
+pub(crate) fn reply(request: &Request) -> Line {
     let (shown, is_repair) = (brief(request), request.messages.len() > 2);
     let size = shown.len();
     match &*request.step {
@@ -60,7 +60,7 @@ fn reply(request: &Request) -> Line {
 }
 
 /// Goes on until nothing is asked: the first question gets a rejection, and any other an edit.
-async fn see_through(runtime: &Runtime, mut result: RunResult) -> RunResult {
+pub(crate) async fn see_through(runtime: &Runtime, mut result: RunResult) -> RunResult {
     while let Some(question) = result.questions.first() {
         let is_first = !result.path.contains(&question.step);
         let answer =

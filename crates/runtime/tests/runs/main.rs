@@ -20,6 +20,7 @@ mod replies;
 mod reruns;
 mod resuming;
 mod routing;
+mod samples;
 mod sending;
 mod statistics;
 mod store;

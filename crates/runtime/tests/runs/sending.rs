@@ -48,7 +48,10 @@ impl Recorder {
 /// Runs `step` with `text` as its input.
 async fn send(step: &str, text: &str, outside: &Recorder) -> (Runtime, RunResult) {
     let env = |name: &str| {
-        json!({ "API": "http://127.0.0.1/v1", "TOKEN": "hush-hush-hush", "TEAM": "a@b.example, c@d.example" })[name].as_str().map(str::to_owned)
+        json!({ "API": "http://127.0.0.1/v1", "TOKEN": "hush", "TEAM": "a@b.example, c@d.example" })
+            [name]
+            .as_str()
+            .map(str::to_owned)
     };
     let flow = format!(
         "inputs: {{ text: string }}\nsteps: {{ send: {{ {step}, next: [{{ to: send, when: inputs.text == 'twice' and visits.send < 2, max: 1 }}, end] }} }}"
@@ -68,7 +71,7 @@ async fn a_value_stays_data_in_a_url_and_a_secret_stays_out_of_the_run() {
     assert_eq!(sent["url"], "http://127.0.0.1/v1/posts/..%2Fa%20b%3F%26%23?q=..%2Fa%20b%3F%26%23");
     assert_eq!(
         (&sent["method"], &sent["json"], &sent["headers"][0][1]),
-        (&json!("POST"), &json!({ "size": 9 }), &json!("Bearer hush-hush-hush"))
+        (&json!("POST"), &json!({ "size": 9 }), &json!("Bearer hush"))
     );
     assert_eq!(
         json!(result.output),
