@@ -60,6 +60,8 @@ pub enum Code {
     ImpossibleCondition,
     /// A draft that can reach `end` unjudged, in a flow that has a routing gate.
     UngatedDraft,
+    /// A model gate whose context leaves out the draft.
+    BlindGate,
     /// A sub-flow's `budget` or `alerter`, which only the outermost flow has.
     UnusedKey,
 }
@@ -88,7 +90,7 @@ impl Diagnostic {
         message: impl Into<String>,
         hint: impl Into<String>,
     ) -> Self {
-        let severity = if matches!(code, Code::UngatedDraft | Code::UnusedKey) {
+        let severity = if matches!(code, Code::UngatedDraft | Code::BlindGate | Code::UnusedKey) {
             Severity::Warning
         } else {
             Severity::Error

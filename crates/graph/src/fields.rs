@@ -109,7 +109,9 @@ impl Field {
 
     fn accept(&self, given: Option<Value>) -> Result<Value, String> {
         let value = given.or_else(|| self.schema.get("default").cloned()).ok_or("is required")?;
-        self.validate(&value).map_err(|fault| format!("is not valid: {fault}"))?;
+        let is_unlisted = self.schema["type"] == "array" && value.is_string();
+        let hint = if is_unlisted { r#"; write a list as JSON: ["one", "two"]"# } else { "" };
+        self.validate(&value).map_err(|fault| format!("is not valid: {fault}{hint}"))?;
         // JSON Schema counts 2.0 as an integer, but it would print, and bound a loop, as a fraction.
         match value.as_f64() {
             Some(whole) if value.is_f64() && self.schema["type"] == "integer" => {

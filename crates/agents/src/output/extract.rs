@@ -1,71 +1,76 @@
 //! Finds the JSON object in a reply, among code fences, prose and thinking.
 
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::de::{self, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Deserializer, Value};
 
-use super::prose::{THINK, THOUGHT};
+use super::prose::{THINK, THOUGHT, after_thinking};
 
-/// The one object that has a field of the answer. A reply with two that differ, or with a broken
-/// one, is refused: guessing could take an example, or a quotation from the draft, for the verdict.
+/// The one object that has a field of the answer. A reply that could be read two ways is refused:
+/// guessing could take an example, or a quotation from the draft, for the verdict. A think tag that
+/// does not open the reply may be a quotation too, so it can disqualify an object but hides none.
 pub(super) fn extract(reply: &str, is_field: impl Fn(&str) -> bool) -> Result<Value, String> {
-    let mut found = None;
-    let mut rest = reply;
+    let answer = after_thinking(reply);
+    let (mut rest, mut found) = (answer, None);
+    let (mut is_thinking, mut is_said_aloud) = (false, false);
     while let Some(at) = rest.find(['{', '<']) {
         rest = &rest[at..];
-        let length = if rest.starts_with(THINK) {
-            rest.find(THOUGHT).map_or(rest.len(), |end| end + THOUGHT.len())
+        let mut length = 1;
+        if rest.starts_with(THINK) {
+            is_thinking = true;
         } else if rest.starts_with(THOUGHT) {
-            // Some chat templates open the block themselves, so all before this was thinking.
-            found = None;
-            THOUGHT.len()
+            // With no opening tag, all before this was thinking.
+            is_said_aloud &= std::mem::take(&mut is_thinking);
         } else if rest
             .strip_prefix('{')
             .is_some_and(|inside| inside.trim_start().starts_with(['"', '}']))
         {
-            let (object, length) = object(rest);
-            let is_answer = object.as_ref().map_or(true, |object| {
-                length == reply.trim().len()
-                    || object
-                        .as_object()
-                        .is_some_and(|fields| fields.keys().any(|key| is_field(key)))
-            });
-            if is_answer {
-                found = Some(agree(found, object));
+            let object;
+            (object, length) =
+                first_object(rest).map_err(|error| format!("it is not valid JSON: {error}"))?;
+            if length == answer.len()
+                || object.as_object().is_some_and(|fields| fields.keys().any(|key| is_field(key)))
+            {
+                if found.as_ref().is_some_and(|earlier| *earlier != object) {
+                    return Err("it holds more than one JSON object".to_owned());
+                }
+                found = Some(object);
+                is_said_aloud |= !is_thinking;
             }
-            length
-        } else {
-            1
-        };
+        }
         rest = &rest[length..];
     }
-    found.unwrap_or_else(|| Err("it holds no JSON object with the fields asked for".to_owned()))
+    found
+        .filter(|_| is_said_aloud)
+        .ok_or_else(|| "it holds no JSON object with the fields asked for".to_owned())
 }
 
-/// The object at the start of `text`, and how far to skip.
-fn object(text: &str) -> (Result<Value, String>, usize) {
-    let mut values = Deserializer::from_str(text).into_iter::<Value>();
-    match values.next() {
-        Some(Ok(object)) => (Ok(object), values.byte_offset()),
-        // Only the end of thinking can undo a broken object, so nothing before that is read.
-        broken => {
-            let cause =
-                broken.and_then(Result::err).map(|error| error.to_string()).unwrap_or_default();
-            let thought = format!("\n{THOUGHT}");
-            (
-                Err(format!("it is not valid JSON: {cause}")),
-                text.find(&thought).unwrap_or(text.len()),
-            )
-        }
+/// The object at the start of `text`, and its length.
+fn first_object(text: &str) -> Result<(Value, usize), serde_json::Error> {
+    de::Deserializer::deserialize_map(&mut Deserializer::from_str(text), EachKeyOnce)?;
+    let mut values = Deserializer::from_str(text).into_iter();
+    Ok((values.next().transpose()?.unwrap_or_default(), values.byte_offset()))
+}
+
+/// A `Value` keeps the last of two `action`s without a word.
+struct EachKeyOnce;
+
+impl<'de> Visitor<'de> for EachKeyOnce {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
     }
-}
 
-fn agree(
-    earlier: Option<Result<Value, String>>,
-    later: Result<Value, String>,
-) -> Result<Value, String> {
-    match (earlier.transpose()?, later?) {
-        (Some(earlier), later) if earlier != later => {
-            Err("it holds more than one JSON object".to_owned())
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let mut keys = BTreeSet::new();
+        while let Some((key, IgnoredAny)) = map.next_entry::<String, _>()? {
+            if let Some(key) = keys.replace(key) {
+                return Err(de::Error::custom(format!("`{key}` is given twice")));
+            }
         }
-        (_, later) => Ok(later),
+        Ok(())
     }
 }

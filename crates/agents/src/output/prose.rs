@@ -5,18 +5,22 @@ use std::sync::Arc;
 pub(super) const THINK: &str = "<think>";
 pub(super) const THOUGHT: &str = "</think>";
 
-/// The answer in a whole reply. It shares the reply where nothing is removed.
-pub(crate) fn prose(reply: &Arc<str>) -> Arc<str> {
+/// A reply without the think blocks that open it.
+pub(super) fn after_thinking(reply: &str) -> &str {
     let mut answer = reply.trim();
-    // Some chat templates open the block themselves.
-    if let Some((thinking, rest)) = answer.split_once(&format!("\n{THOUGHT}"))
-        && !thinking.contains(THINK)
-    {
-        answer = rest.trim_start();
-    }
     while let Some(thinking) = answer.strip_prefix(THINK) {
         answer = thinking.split_once(THOUGHT).map_or("", |(_, rest)| rest.trim_start());
     }
+    answer
+}
+
+/// The answer in a whole reply. It shares the reply where nothing is removed.
+pub(crate) fn prose(reply: &Arc<str>) -> Arc<str> {
+    // Some chat templates open the block themselves, and their models close it just so.
+    let answer = match reply.split_once("\n</think>\n\n") {
+        Some((thinking, answer)) if !thinking.contains(THINK) => answer.trim(),
+        _ => after_thinking(reply),
+    };
     if answer.len() == reply.len() { reply.clone() } else { answer.into() }
 }
 

@@ -29,7 +29,7 @@ pub(super) struct Names {
     /// Of each step and each member of a group.
     meanings: IndexMap<String, Meaning>,
     /// Whether any step has declared what it writes to the draft.
-    drafted: bool,
+    pub drafted: bool,
 }
 
 /// A misuse of a variable.

@@ -5,7 +5,8 @@ use serde_json::{Map, Value, json};
 use super::{Compiler, Site};
 use crate::read::Place;
 use crate::spec::{Revise, StepSpec};
-use crate::{Code, Context, Meaning, RoleInfo, RoleStep, ValueTemplate, did_you_mean};
+use crate::template::Variables;
+use crate::{Code, Context, Meaning, RoleInfo, RoleStep, ValueTemplate, Variable, did_you_mean};
 
 /// The keys that need a role. All but the last need one that calls a model.
 pub(super) const KEYS: [&str; 11] = [
@@ -82,6 +83,7 @@ impl<'a> Compiler<'a> {
         spec: &mut StepSpec,
         at: Place<'_>,
     ) -> Option<RoleStep> {
+        self.read = Variables::default();
         let mut template = |key, source: Option<String>| {
             source.map(|source| self.template(&source, at.key(key), Site::Run))
         };
@@ -101,6 +103,22 @@ impl<'a> Compiler<'a> {
                 at.key("context"),
                 "with no context and no prompt, the model is asked nothing",
                 "add a `prompt`",
+            );
+        }
+        let sees_work = self.read.all.iter().any(|variable| {
+            matches!(variable, Variable::Draft | Variable::Step(_) | Variable::State(_))
+        });
+        if role.meaning == Meaning::Verdict
+            && spec.context == Some(Context::None)
+            && self.names.drafted
+            && !sees_work
+        {
+            let message = "this gate would pass or reject a draft that it is never shown";
+            self.problems.report(
+                Code::BlindGate,
+                at.key("context").location(),
+                message,
+                "put `{{ draft }}` in its prompt, or remove `context`",
             );
         }
         if spec.revise.is_some() && role.meaning != Meaning::Draft {

@@ -321,3 +321,10 @@ steps:
     10:26 missing-key: `for_each` has no bound / add `max_items`, so that the flow's worst case is known
     ");
 }
+
+#[test]
+fn a_gate_that_is_not_shown_the_draft_is_a_warning() {
+    let flow = "steps: { a: { role: writer, next: b }, b: { role: reviewer, context: none, prompt: 'Judge.', next: end } }";
+    assert!(problems(flow).contains("blind-gate"));
+    assert_eq!(problems(&flow.replace("Judge.", "Judge {{ draft }}")), "");
+}

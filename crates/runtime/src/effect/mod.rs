@@ -106,6 +106,7 @@ impl World {
                     check.command.iter().filter_map(|command| command::locate(command).err()),
                 ),
                 Kind::Send(sending) => {
+                    missing.extend(send::misaddressed(sending, self));
                     let unset = sending.required_env().filter(|name| self.variable(name).is_none());
                     missing.extend(
                         unset.map(|name| format!("the environment variable {name} is not set")),

@@ -61,7 +61,7 @@ impl Purse {
         let mut ledger = self.ledger();
         let is_late = ledger.budget.time.is_some_and(|limit| self.opened.elapsed() >= limit);
         let admission =
-            if is_late { Admission::Refused } else { ledger.admit(key, request, terms, 1) };
+            if is_late { Admission::Refused } else { ledger.admit(key, request, terms) };
         ledger.is_spent |= matches!(admission, Admission::Refused);
         admission
     }

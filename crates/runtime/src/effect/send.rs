@@ -29,7 +29,10 @@ impl Delivery {
         for (name, value) in
             self.sending.env().filter_map(|name| Some((name, world.variable(name)?)))
         {
-            secrets.add_with_login(&value);
+            // Replies rightly hold links below a base address, which is no secret without a login.
+            if !name.ends_with("BASE_URL") || value.contains(['@', '?']) {
+                secrets.add_with_login(&value);
+            }
             if names_a_secret(name) {
                 certain.add(value.trim());
             }
@@ -138,4 +141,18 @@ impl Delivery {
         world.outside.email(email).await?;
         Ok(Value::Null)
     }
+}
+
+/// What is wrong with the start of the step's address, where the environment gives it.
+pub(super) fn misaddressed(sending: &Sending, world: &World) -> Option<String> {
+    let (url, scheme) = match &sending.message {
+        Message::Http(http) => (&http.url, "http"),
+        Message::Email(email) => (&email.smtp, "smtp"),
+    };
+    let name = url.leading_env()?;
+    let is_address = Url::parse(&world.variable(name)?)
+        .is_ok_and(|url| url.scheme().trim_end_matches('s') == scheme);
+    (!is_address).then(|| {
+        format!("the environment variable {name} is not an {scheme}:// or {scheme}s:// address")
+    })
 }

@@ -8,7 +8,7 @@ use redraft_agents::{Content, Message};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::record::LastPrompts;
+use super::prompt::LastPrompts;
 use super::{Header, Record};
 use crate::effect::Performed;
 use crate::machine::{Input, TaskId};

@@ -9,6 +9,7 @@ mod history;
 mod outline;
 mod owner;
 mod past;
+mod prompt;
 mod query;
 mod record;
 mod schema;
@@ -23,8 +24,9 @@ use database::Database;
 pub use history::{Exchange, History, Visit};
 pub(crate) use outline::{Beat, Outline, Reader};
 pub(crate) use past::{Past, Selection};
+pub(crate) use prompt::LastPrompts;
 pub use query::Filter;
-pub(crate) use record::{Header, LastPrompts, Record};
+pub(crate) use record::{Header, Record};
 use tokio::sync::OnceCell;
 pub(crate) use writer::{RunWriter, Stored, StoredFlow};
 

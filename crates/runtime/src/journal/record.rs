@@ -1,18 +1,16 @@
 //! What is stored of a run, and how it is written down.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use redraft_agents::{Message, Speaker, Text};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::database::Fault;
+use super::prompt::Prompt;
 use super::texts::{Known, Table, for_each_string, keep};
 use crate::Event;
-use crate::effect::Call;
 use crate::machine::{Input, TaskId};
 use crate::models::Choice;
 
@@ -41,53 +39,6 @@ pub(crate) struct Header {
     pub id: Arc<str>,
     pub name: Arc<str>,
     pub started: Timestamp,
-}
-
-/// A request's messages, told as a change to the last request of the same step. A transcript grows
-/// by a few pieces a round, and would otherwise be stored in the square of its length.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Prompt {
-    pub task: TaskId,
-    pub step: Arc<str>,
-    pub model: Arc<str>,
-    /// See [`Call::settings`].
-    pub settings: Arc<str>,
-    /// Each message's speaker, how many of its first pieces are as before, and the rest.
-    turns: Vec<(Speaker, usize, Text)>,
-}
-
-/// The last request of each step.
-#[derive(Default)]
-pub(crate) struct LastPrompts(BTreeMap<Arc<str>, Vec<Message>>);
-
-impl LastPrompts {
-    pub(super) fn shorten(&mut self, task: TaskId, step: &Arc<str>, call: &Call) -> Prompt {
-        let messages = &call.request.messages;
-        let last = self.0.insert(step.clone(), messages.clone()).unwrap_or_default();
-        let turns = messages.iter().enumerate().map(|(index, message)| {
-            let before = last.get(index).into_iter().flat_map(|last| last.content.pieces());
-            let same = message
-                .content
-                .pieces()
-                .zip(before)
-                .take_while(|(now, before)| now == before)
-                .count();
-            (message.role, same, message.content.pieces().skip(same).cloned().collect())
-        });
-        let (model, settings) = (call.model.clone(), call.settings());
-        Prompt { task, step: step.clone(), model, settings, turns: turns.collect() }
-    }
-
-    pub(crate) fn lengthen(&mut self, prompt: &Prompt) -> Vec<Message> {
-        let last = self.0.entry(prompt.step.clone()).or_default();
-        let messages = prompt.turns.iter().enumerate().map(|(index, (role, same, rest))| {
-            let before =
-                last.get(index).into_iter().flat_map(|last| last.content.pieces()).take(*same);
-            Message { role: *role, content: before.chain(rest.pieces()).cloned().collect() }
-        });
-        *last = messages.collect();
-        last.clone()
-    }
 }
 
 /// A record as it stands in its row.

@@ -7,12 +7,13 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::database::{Database, Fault};
 use super::owner::{Claim, Owners, process_of};
+use super::prompt::{LastPrompts, Prompt};
 use super::query::{find, nanoseconds, source_of};
-use super::record::{LastPrompts, Prompt, Row, read_records};
+use super::record::{Row, read_records};
 use super::texts::Known;
 use super::{Header, Journal, JournalError, Record, batch};
 use crate::effect::{Effect, Work};
-use crate::machine::sha256;
+use crate::machine::{Input, sha256};
 use crate::{Event, Reason, Status, version_of};
 
 /// A flow's source, ready to be stored once for all of its runs.
@@ -159,7 +160,7 @@ impl RunWriter {
             _ => None,
         });
         let charges = batch::charges(records);
-        let goes_on = records.iter().any(|record| record.models.is_some());
+        let goes_on = records.iter().any(|record| matches!(record.input, Input::Resume(_)));
         let (run, owners, first) = (self.row.clone(), self.database.owners.clone(), self.records);
         let write = self.database.write(move |connection| {
             let key = match run {

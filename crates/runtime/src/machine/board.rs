@@ -43,14 +43,14 @@ struct Draft {
     marks: IndexMap<Arc<str>, Mark>,
     /// The gates that a person's approval has overridden.
     waived: BTreeSet<Arc<str>>,
+    /// Whether it is a list with an item that has not passed, and no gate has judged it whole.
+    has_unpassed_item: bool,
 }
 
 /// One gate's word on one draft.
 #[derive(Clone)]
 pub(super) struct Mark {
     pub judgement: Judgement,
-    /// The step's output, for when the verdict is repeated.
-    pub output: Content,
     /// Whether the gate routes, rather than advises.
     pub binding: bool,
     /// Whether it is a person's approval, which stands in for every gate so far.
@@ -106,30 +106,27 @@ impl Board {
                 self.gates.iter().filter(|gate| !draft.was_passed_by(gate)).cloned().collect();
         }
         draft.waived.remove(&gate);
+        draft.has_unpassed_item = false;
         draft.marks.insert(gate, mark);
         self.stalled &= !self.has_passed();
     }
 
-    /// Takes over from sub-flows: their draft, with their gates' word on their parts of it.
-    pub(super) fn adopt<'a>(
-        &mut self,
-        draft: Option<Content>,
-        children: impl Iterator<Item = &'a Self>,
-    ) {
-        if let Some(draft) = draft {
-            self.write(draft, true);
+    /// Takes over a sub-flow's gates. If it `speaks_of_ours`, being the source of our draft, of an
+    /// item of it, or of no draft but given ours to judge, their word on its draft goes on ours.
+    pub(super) fn adopt(&mut self, child: &Self, speaks_of_ours: bool) {
+        self.gates.extend(child.gates.iter().cloned());
+        self.latest.extend(child.latest.clone());
+        let (theirs, ours) = (&child.drafts[child.current], &mut self.drafts[self.current]);
+        if speaks_of_ours {
+            ours.waived.retain(|gate| !theirs.marks.contains_key(gate));
+            ours.waived.extend(theirs.waived.iter().cloned());
+            ours.marks.extend(theirs.marks.clone());
         }
-        for child in children {
-            self.gates.extend(child.gates.iter().cloned());
-            self.binding.extend(child.binding.iter().cloned());
-            self.latest.extend(child.latest.clone());
-            let (theirs, ours) = (&child.drafts[child.current], &mut self.drafts[self.current]);
-            if theirs.content.is_some() {
-                ours.waived.retain(|gate| !theirs.marks.contains_key(gate));
-                ours.waived.extend(theirs.waived.iter().cloned());
-                ours.marks.extend(theirs.marks.clone());
-            }
-        }
+    }
+
+    /// Follows the adoption of the sub-flows that wrote the draft.
+    pub(super) fn settle(&mut self, has_unpassed_item: bool) {
+        self.drafts[self.current].has_unpassed_item = has_unpassed_item;
         self.stalled &= !self.has_passed();
     }
 
@@ -139,25 +136,15 @@ impl Board {
         self.latest.retain(|gate, _| !gate.starts_with(prefix));
     }
 
-    /// The gate's rejection of these very bytes, if it has given one.
-    pub(super) fn rejection_by(&self, gate: &str) -> Option<&Mark> {
-        self.draft()?;
-        self.drafts[self.current]
-            .marks
-            .get(gate)
-            .filter(|mark| mark.judgement.action != Action::Proceed)
-    }
-
     /// The worst action that any gate has given the draft.
     pub(super) fn verdict(&self) -> Option<Action> {
         self.drafts[self.current].standing().map(|mark| mark.judgement.action).max()
     }
 
-    /// Whether a routing gate has rejected the draft.
+    /// Whether a routing gate has rejected the draft, or the work so far where there is none.
     pub(super) fn is_rejected(&self) -> bool {
         let mut marks = self.drafts[self.current].standing();
-        self.draft().is_some()
-            && marks.any(|mark| mark.binding && mark.judgement.action != Action::Proceed)
+        marks.any(|mark| mark.binding && mark.judgement.action != Action::Proceed)
     }
 
     /// Whether some gate has run, and every one that has said `proceed` to the draft.
@@ -172,7 +159,10 @@ impl Board {
 
     fn passes_all(&self, draft: &Draft) -> bool {
         let is_satisfied = |gate: &Arc<str>| draft.satisfies(gate);
-        draft.content.is_some() && !self.gates.is_empty() && self.gates.iter().all(is_satisfied)
+        draft.content.is_some()
+            && !draft.has_unpassed_item
+            && !self.gates.is_empty()
+            && self.gates.iter().all(is_satisfied)
     }
 
     pub(super) fn latest(&self) -> impl Iterator<Item = &Judgement> {

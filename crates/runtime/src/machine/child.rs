@@ -137,12 +137,22 @@ impl Machine {
         let boards: Vec<_> = children.iter().map(|&child| self.board_at_stop(child)).collect();
         let drafts: Vec<_> = boards.iter().map(|board| board.draft().cloned()).collect();
         let draft = drafts.iter().any(Option::is_some).then(|| gather(step, drafts)).flatten();
-        let is_written = draft.is_some();
+        let (given, is_written) = (board.draft().cloned(), draft.is_some());
+        if let Some(draft) = draft {
+            board.write(draft, children.iter().all(|&child| self[child].was_drafted_by_a_writer()));
+        }
         if is_map(step) {
             // The last visit may have had more items.
             board.forget_gates(&format!("{}[", self[id].name(step)));
         }
-        board.adopt(draft, boards.iter().map(AsRef::as_ref));
+        for (&child, theirs) in children.iter().zip(&boards) {
+            let judged_ours = !is_written
+                && self[child].inputs.iter().any(|(_, input)| Some(input) == given.as_ref());
+            board.adopt(theirs, theirs.draft().is_some() || judged_ours);
+        }
+        if is_written {
+            board.settle(is_map(step) && !boards.iter().all(|theirs| theirs.has_passed()));
+        }
         is_written
     }
 

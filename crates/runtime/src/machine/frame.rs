@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use redraft_agents::{Agent, Content, Said};
+use redraft_agents::{Agent, Content, Meaning, Said};
 use redraft_graph::{EdgeId, Flow, Step, StepId, Turns};
 use serde_json::{Map, Value};
 
@@ -157,6 +157,11 @@ impl Frame {
         self.visit.as_mut()?.slots.get_mut(worker)
     }
 
+    /// Whether the draft comes from a role that is expected to write something new each time.
+    pub(super) fn was_drafted_by_a_writer(&self) -> bool {
+        self.drafter.as_ref().is_some_and(|drafter| drafter.role().meaning == Meaning::Draft)
+    }
+
     pub(super) fn escalate(&mut self, reason: Reason) {
         if !self.reasons.contains(&reason) {
             self.reasons.push(reason);
@@ -191,12 +196,14 @@ impl Index<FrameId> for Machine {
     type Output = Frame;
 
     fn index(&self, id: FrameId) -> &Frame {
+        debug_assert!(id == FrameId::ROOT || self.children.contains_key(&id));
         self.children.get(&id).unwrap_or(&self.root)
     }
 }
 
 impl IndexMut<FrameId> for Machine {
     fn index_mut(&mut self, id: FrameId) -> &mut Frame {
+        debug_assert!(id == FrameId::ROOT || self.children.contains_key(&id));
         self.children.get_mut(&id).unwrap_or(&mut self.root)
     }
 }

@@ -74,7 +74,13 @@ impl Machine {
         }
         if self[id].board.draft().and_then(Content::data).is_none() {
             // Editors add a final newline, and on Windows change the others.
-            return Ok(edit.text().trim().replace("\r\n", "\n").as_str().into());
+            return Ok(edit
+                .text()
+                .trim_end()
+                .trim_start_matches(['\r', '\n'])
+                .replace("\r\n", "\n")
+                .as_str()
+                .into());
         }
         let fields: Value = serde_json::from_str(edit.text())
             .map_err(|error| format!("the draft is JSON, and the edit is not: {error}"))?;

@@ -1,5 +1,8 @@
 //! From what a gate answered to the verdict that counts.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use redraft_agents::{Action, Content, Verdict};
 use redraft_graph::{Kind, Step};
 use serde::Deserialize;
@@ -10,6 +13,10 @@ use super::board::Mark;
 use super::frame::FrameId;
 use super::human::Decision;
 use crate::{Event, Judgement, Reason};
+
+/// Model gates' rejections with their outputs, by the gate's name and the draft's SHA-256. They are
+/// the run's and not a frame's, so that they outlast a sub-flow.
+pub(super) type Rejections = BTreeMap<(Arc<str>, Arc<str>), (Judgement, Content)>;
 
 impl Machine {
     /// A broken rule or a low score is no pass, whatever the gate called it. The output is made to
@@ -45,6 +52,11 @@ impl Machine {
         self.judge(id, step, self.judgement(id, step, action, &feedback), output.into(), false)
     }
 
+    /// A model gate's rejection of these very bytes, if it has given one in this run.
+    pub(super) fn rejection(&self, id: FrameId, step: &Step) -> Option<&(Judgement, Content)> {
+        self.rejections.get(&(self[id].name(step), self[id].board.draft_sha256()?))
+    }
+
     fn judgement(&self, id: FrameId, step: &Step, action: Action, feedback: &str) -> Judgement {
         Judgement {
             step: self[id].name(step),
@@ -69,7 +81,6 @@ impl Machine {
         let overrides = matches!(step.kind, Kind::Human(_)) && judgement.action == Action::Proceed;
         frame.board.judge(Mark {
             judgement: judgement.clone(),
-            output: output.clone(),
             binding: step.is_routing_gate(),
             overrides,
         });
@@ -78,6 +89,15 @@ impl Machine {
             frame.escalate(Reason::Alert);
         } else if overrides {
             frame.reasons.retain(|reason| *reason != Reason::Alert);
+        }
+        let is_model = self.plan.seat(step).is_some();
+        if let Some(draft) = judgement
+            .draft_sha256
+            .clone()
+            .filter(|_| is_model && judgement.action != Action::Proceed)
+        {
+            self.rejections
+                .insert((judgement.step.clone(), draft), (judgement.clone(), output.clone()));
         }
         self.events.push(Event::Judged { judgement, repeated });
         output

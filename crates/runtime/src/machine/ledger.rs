@@ -13,8 +13,6 @@ use crate::models::Terms;
 
 /// The cap on an answer, where a budget needs one and neither the flow nor the price table has it.
 const ASSUMED_CAP: u32 = 8_192;
-/// Calls that start together split what is left, unless that leaves each less than this.
-const LEAST_SHARE: u32 = 1_024;
 /// What a chat template may add to each message, and to the request.
 const TOKENS_PER_MESSAGE: usize = 24;
 
@@ -64,14 +62,12 @@ pub(crate) struct Ledger<Key = TaskId> {
     pub is_spent: bool,
     charged: Spend,
     reserved: BTreeMap<Key, Spend>,
-    /// Whether a call waits for those in flight, sooner than have its cap lowered.
-    is_patient: bool,
 }
 
 impl<Key: Ord + Default> Ledger<Key> {
-    /// A ledger for many runs. There, one call or another is always about to hand some room back.
+    /// A ledger for many runs, which have spent `charged` so far.
     pub(crate) fn shared(budget: Budget, charged: Spend) -> Self {
-        Self { budget, charged, is_patient: true, ..Self::default() }
+        Self { budget, charged, ..Self::default() }
     }
 
     /// Begins a stretch of work, with these limits in place of the old.
@@ -84,15 +80,9 @@ impl<Key: Ord + Default> Ledger<Key> {
         self.budget.time.map(|limit| limit.saturating_sub(self.time))
     }
 
-    /// Reserves the call's worst case, lowering its cap to what is left. `rivals` counts the calls
-    /// that want to start now, this one included.
-    pub(crate) fn admit(
-        &mut self,
-        task: Key,
-        request: &mut Request,
-        terms: &Terms,
-        rivals: usize,
-    ) -> Admission {
+    /// Reserves the call's worst case, lowering its cap to what is left. While other calls are in
+    /// flight it waits for them instead, since a reply that is cut off is paid for in vain.
+    pub(crate) fn admit(&mut self, task: Key, request: &mut Request, terms: &Terms) -> Admission {
         let (input, price) = (most_input_tokens(request), terms.facts.price.unwrap_or_default());
         let known_cap = request.max_tokens.or(terms.facts.max_output_tokens);
         let full_cap = known_cap.unwrap_or(ASSUMED_CAP);
@@ -100,12 +90,9 @@ impl<Key: Ord + Default> Ledger<Key> {
         let is_counted = is_limited || self.budget.calls.is_some();
         let taken = self.reserved.values().fold(self.charged, |sum, &spend| sum + spend);
 
-        let room = |shares: usize| self.room_for_output(taken, shares, input, terms).min(full_cap);
-        let least = if self.is_patient { full_cap } else { LEAST_SHARE.min(full_cap) };
-        let cap = match room(rivals) {
+        let cap = match self.room_for_output(taken, input, terms).min(full_cap) {
             _ if self.budget.calls.is_some_and(|limit| taken.calls >= limit) => 0,
-            share if share >= least => share,
-            _ if self.reserved.is_empty() => room(1),
+            room if room == full_cap || self.reserved.is_empty() => room,
             _ => 0,
         };
         if cap == 0 {
@@ -125,19 +112,19 @@ impl<Key: Ord + Default> Ledger<Key> {
         Admission::Granted(Reservation { spend, squeezed: cap < full_cap })
     }
 
-    /// The longest answer that fits in one of `shares` equal parts of what is left.
+    /// The longest answer that fits in what is left.
     #[expect(
         clippy::cast_possible_truncation,
         clippy::cast_sign_loss,
-        clippy::cast_precision_loss,
         reason = "the casts saturate and round down"
     )]
-    fn room_for_output(&self, taken: Spend, shares: usize, input: u64, terms: &Terms) -> u32 {
-        let by_tokens = self.budget.tokens.map(|limit| {
-            (limit.saturating_sub(taken.tokens) / shares as u64).saturating_sub(input)
-        });
+    fn room_for_output(&self, taken: Spend, input: u64, terms: &Terms) -> u32 {
+        let by_tokens = self
+            .budget
+            .tokens
+            .map(|limit| limit.saturating_sub(taken.tokens).saturating_sub(input));
         let by_dollars = self.budget.usd.zip(terms.facts.price).map(|(limit, price)| {
-            let left = (limit - taken.usd) / shares as f64 - price.at_most(input, 0);
+            let left = limit - taken.usd - price.at_most(input, 0);
             match price.ceiling(input).at_most(0, 1) {
                 _ if left < 0.0 => 0,
                 0.0 => u64::MAX,

@@ -94,6 +94,7 @@ pub(crate) struct Machine {
     tasks: Tasks,
     /// Moves that need nothing from the world. A queue, so that a long chain of them takes no stack.
     agenda: VecDeque<Move>,
+    rejections: judging::Rejections,
     alerts: alert::Alerts,
     path: Vec<Arc<str>>,
     /// How many calls each step has made.
@@ -126,6 +127,7 @@ impl Machine {
             ledger: Ledger::default(),
             tasks: Tasks::default(),
             agenda: VecDeque::new(),
+            rejections: judging::Rejections::new(),
             alerts: alert::Alerts::default(),
             path: Vec::new(),
             calls: BTreeMap::new(),

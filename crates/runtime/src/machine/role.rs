@@ -34,6 +34,8 @@ pub(super) struct Consultation {
     attempt: Attempt,
     /// Calls made for this kind of attempt.
     calls: u32,
+    /// The cap that the provider has counted this prompt to be over. A resume must not buy it again.
+    over_cap: Option<u32>,
 }
 
 impl Machine {
@@ -44,10 +46,8 @@ impl Machine {
         spec: &RoleStep,
     ) -> Result<Start, TemplateError> {
         let Some(part) = self.plan.part(step) else { return Ok(Start::Done(Product::Nothing)) };
-        if let Some(mark) =
-            self[id].board.rejection_by(&self[id].name(step)).filter(|_| part.seat.is_some())
-        {
-            return Ok(Start::Done(Product::Repeated(mark.judgement.clone(), mark.output.clone())));
+        if let Some((judgement, output)) = self.rejection(id, step) {
+            return Ok(Start::Done(Product::Repeated(judgement.clone(), output.clone())));
         }
         let scene = self.scene(id, step, spec)?;
         if step.meaning == Meaning::Choice && !step.routes.is_empty() && scene.routes.is_empty() {
@@ -59,6 +59,7 @@ impl Machine {
             attempt: part.agent.first_attempt(&scene),
             scene,
             calls: 0,
+            over_cap: None,
         };
         Ok(Start::Task(Job::Role(Box::new(consultation))))
     }
@@ -101,12 +102,7 @@ impl Machine {
     }
 
     /// The next piece of work for a consultation, or `None` while the budget is tied up.
-    pub(super) fn consult(
-        &mut self,
-        task: TaskId,
-        consultation: &Consultation,
-        rivals: usize,
-    ) -> Option<Work> {
+    pub(super) fn consult(&mut self, task: TaskId, consultation: &Consultation) -> Option<Work> {
         let Consultation { agent, seat, scene, attempt, .. } = consultation;
         let (Some(seat), Some(mut request)) = (*seat, agent.request(scene, attempt)) else {
             return Some(Work::Rust(Box::new(Answering {
@@ -117,12 +113,15 @@ impl Machine {
         let terms = &self.terms[seat];
         let estimate = request.messages.iter().map(|message| message.content.len()).sum::<usize>()
             / BYTES_PER_TOKEN;
-        if let Some(cap) = terms.max_input_tokens.filter(|&cap| estimate > cap as usize) {
+        if let Some(cap) = terms
+            .max_input_tokens
+            .filter(|&cap| estimate > cap as usize || consultation.over_cap == Some(cap))
+        {
             return Some(Work::Refused(Performed::failed(too_long(cap))));
         }
         request.max_tokens = request.max_tokens.or(terms.max_tokens);
         let cap = request.max_tokens;
-        match self.ledger.admit(task, &mut request, terms, rivals) {
+        match self.ledger.admit(task, &mut request, terms) {
             Admission::Granted(reservation) => {
                 let number = self.calls.get(&scene.step).map_or(1, |calls| calls + 1);
                 Some(Work::Call(Call {
@@ -164,6 +163,7 @@ impl Machine {
         self.events.push(Event::CallFinished { step: step.clone(), model, usage, millis, fault });
         // A cut-off for want of budget is no fault of the model's, and uses up no repair.
         consultation.calls += u32::from(answer != Err(Fault::CutOff));
+        consultation.over_cap = input_over;
         match answer {
             _ if let Some(cap) = input_over => Progress::Failed(too_long(cap)),
             Ok(output) => Progress::Done(Product::Output(output)),

@@ -158,9 +158,7 @@ impl Machine {
             let limit = self.time_limit(&task);
             let work = match (&limit, &task.job) {
                 (Some((Duration::ZERO, late)), _) => Some(Work::Refused(late.clone())),
-                (_, Job::Role(consultation)) => {
-                    self.consult(id, consultation, self.tasks.ready.len())
-                }
+                (_, Job::Role(consultation)) => self.consult(id, consultation),
                 (_, Job::Command(job)) => Some(Work::Command(Box::new(job.0.clone()))),
                 (_, Job::Send(sending, values)) => Some(Work::Send(Box::new(Delivery {
                     step: task.step.clone(),

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
-use redraft_agents::{self as agents, Content, Said};
+use redraft_agents::{Content, Said};
 use redraft_graph::{Kind, Meaning, SetKey, Step, StepId, Template};
 use serde_json::{Map, Value};
 
@@ -191,12 +191,9 @@ impl Machine {
             (Product::Decided(decision), _) => self.decide(id, step, decision),
             (Product::Output(verdict), Meaning::Verdict) => self.rule_on(id, step, &verdict)?,
             (Product::Output(draft), Meaning::Draft) => {
-                let drafter = self.plan.part(step).map(|part| part.agent.clone());
-                let can_stall = drafter
-                    .as_ref()
-                    .is_some_and(|drafter| drafter.role().meaning == agents::Meaning::Draft);
-                self.write(id, step, draft.clone(), can_stall);
-                (self[id].drafter, self[id].last_said_draft) = (drafter, Some(draft.clone()));
+                self[id].drafter = self.plan.part(step).map(|part| part.agent.clone());
+                self[id].last_said_draft = Some(draft.clone());
+                self.write(id, step, draft.clone(), self[id].was_drafted_by_a_writer());
                 draft
             }
             (Product::Output(choice), Meaning::Choice) => {

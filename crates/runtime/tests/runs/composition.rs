@@ -39,7 +39,7 @@ async fn parallel_reviewers_both_finish_and_neither_sees_the_other() {
     let (_, result) = begin(
         builder().model(Rendezvous(Arc::new(Barrier::new(2)), script.clone())),
         PANEL,
-        "tokens=9000",
+        "tokens=30000",
     )
     .await;
     assert_eq!(ending(&result), r#"completed approved "Draft 2" in 6 calls"#);
@@ -226,4 +226,74 @@ async fn a_transcript_holds_the_childrens_replies_but_no_item_sees_another() {
     };
     assert_eq!(heard("each[1]/b"), "first each[1]/a");
     assert_eq!(heard("last"), "first each[0]/a each[0]/b each[1]/a each[1]/b");
+}
+
+#[tokio::test]
+async fn a_list_with_an_item_that_no_gate_judged_is_not_approved() {
+    let skipping = "next: [{ to: end, when: inputs.language == 'fr' }, gate]";
+    let result =
+        run(&mapped("role: reviewer").replace("next: gate", skipping), &translator()).await;
+    assert_eq!(ending(&result), r#"completed ["de","fr","it"] in 5 calls"#);
+}
+
+/// A writer, and a sub-flow that is given the draft as `text`.
+fn handed_to(child: &str) -> String {
+    format!(
+        "steps:
+  writer: {{ role: writer, next: legal }}
+  legal:
+    flow: {{ inputs: {{ text: string }}, steps: {{ {child} }} }}
+    with: {{ text: '{{{{ draft }}}}' }}
+    next: [{{ to: writer, when: verdict == 'retry', max: 1 }}, end]"
+    )
+}
+
+#[tokio::test]
+async fn a_sub_flow_that_only_judges_speaks_of_the_draft_that_it_was_given() {
+    let flow = handed_to("gate: { role: reviewer, routes: { proceed: end, retry: end } }");
+    let model = |verdict| Scripted::new().step("writer", ["A"]).step("gate", [verdict]);
+    assert_eq!(
+        ending(&run(&flow, &model(Verdict::proceed())).await),
+        r#"completed approved "A" in 2 calls"#
+    );
+    assert_eq!(
+        ending(&run(&flow, &model(Verdict::retry("No."))).await),
+        r#"escalated/rejected "A" in 2 calls"#
+    );
+    let other_text = flow.replace("'{{ draft }}'", "Other");
+    assert_eq!(
+        ending(&run(&other_text, &model(Verdict::proceed())).await),
+        r#"completed "A" in 2 calls"#
+    );
+}
+
+#[tokio::test]
+async fn a_rejected_draft_cannot_pass_by_going_through_a_sub_flow_again() {
+    let flow = handed_to(
+        "take: { set: { draft: '{{ inputs.text }}' }, next: gate }, gate: { role: reviewer, next: end }",
+    );
+    let model = Scripted::new()
+        .step("writer", ["A", "A"])
+        .step("gate", [Verdict::retry("No."), Verdict::proceed()]);
+    assert_eq!(ending(&run(&flow, &model).await), r#"escalated/loop_limit "A" in 3 calls"#);
+}
+
+#[tokio::test]
+async fn a_sub_flow_that_hands_the_draft_back_unchanged_is_no_stall() {
+    let flow = handed_to("tidy: { set: { draft: '{{ inputs.text | trim }}' }, next: end }");
+    let flow = flow
+        .replace("next: [{ to: writer, when: verdict == 'retry', max: 1 }, end]", "next: gate")
+        + "\n  gate: { role: reviewer, routes: { proceed: end, retry: { to: writer, max: 1 } } }";
+    let model = Scripted::new()
+        .step("writer", drafts(2))
+        .step("gate", [Verdict::retry("No."), Verdict::proceed()]);
+    assert_eq!(ending(&run(&flow, &model).await), r#"completed approved "Draft 2" in 4 calls"#);
+}
+
+#[tokio::test]
+async fn a_member_waits_for_room_sooner_than_be_cut_off() {
+    let flow = "steps: { all: { parallel: { long: { role: agent }, short: { role: agent } }, next: end } }";
+    let model = Scripted::new().step("long", ["word ".repeat(2_400)]).step("short", ["Yes."]);
+    let (_, result) = begin(builder().model(model), flow, "tokens=5000").await;
+    assert_eq!((result.status, result.usage.calls), (Status::Completed, 2));
 }

@@ -66,8 +66,8 @@ async fn the_last_attempt_is_the_answer_however_the_model_streams() {
             json!({ "w 1": "Whole" }),
         ),
         (
-            Streaming(&["Hm", "\n</think>", "Whole"], "Hm\n</think>Whole"),
-            json!({ "w 1": "Hm\n</think>Whole", "w 2": "Whole" }),
+            Streaming(&["Hm", "\n</think>\n\n", "Whole"], "Hm\n</think>\n\nWhole"),
+            json!({ "w 1": "Hm\n</think>\n\nWhole", "w 2": "Whole" }),
         ),
     ];
     for (model, expected) in cases {

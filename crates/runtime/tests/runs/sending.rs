@@ -216,3 +216,28 @@ async fn a_sleep_keeps_its_deadline_across_a_restart_and_spends_no_time_budget()
     let _run = runtime.resume("last").await.unwrap();
     assert!(pauses.recv().await.unwrap() <= Duration::from_millis(3_600_000 - 20));
 }
+
+#[tokio::test]
+async fn an_address_from_the_environment_is_checked_first_and_may_end_in_a_slash() {
+    let (yaml, outside) = (
+        "steps: { get: { http: { url: '{{ env.API }}/posts' }, next: end } }",
+        Recorder::default(),
+    );
+    let with = |api: &'static str| {
+        load(
+            builder()
+                .env(move |name| (name == "API").then(|| api.to_owned()))
+                .outside(outside.clone()),
+            yaml,
+        )
+    };
+    let (runtime, flow) = with("127.0.0.1:80");
+    assert!(
+        refusal(runtime.start(&flow, json!({}), Budget::default()))
+            .await
+            .contains("API is not an http://")
+    );
+    let (runtime, flow) = with("http://127.0.0.1/v1/");
+    finish(runtime.start(&flow, json!({}), Budget::default())).await;
+    assert_eq!(outside.sent()[0]["url"], "http://127.0.0.1/v1/posts");
+}

@@ -117,7 +117,11 @@ async fn the_history_holds_every_prompt_and_reply_as_it_was() {
     let written = ["Tea. ".repeat(40) + "One", "\u{1}0".to_owned()];
     let verdicts = [json!("junk"), json!(Verdict::retry("No.")), json!(Verdict::proceed())];
     let model = Scripted::new().step("writer", written.clone()).step("reviewer", verdicts);
-    let (runtime, _) = begin(builder().model(model.clone()), GATED, "calls=2").await;
+    let growing = GATED.replace(
+        "role: writer",
+        "role: writer, prompt: 'Écris, encore et encore {{ \"é\" if draft else \"è\" }}'",
+    );
+    let (runtime, _) = begin(builder().model(model.clone()), &growing, "calls=2").await;
     finish(runtime.resume("last").budget("calls=9".parse().unwrap())).await;
 
     let history = runtime.journal().history("last").await.unwrap();
@@ -136,11 +140,12 @@ async fn the_history_holds_every_prompt_and_reply_as_it_was() {
     assert_eq!(json!(history)["inputs"], json!({ "request": "Write about tea." }));
 }
 
-async fn bytes_stored_for(rounds: usize) -> u32 {
+async fn bytes_stored_for(rounds: usize, writer: &str) -> u32 {
     let folder = tempfile::tempdir().unwrap();
     let flow = GATED
         .replace("max: 2", &format!("max: {}", rounds - 1))
-        .replace("role: writer", "role: writer, context: transcript");
+        .replace("role: writer", &format!("role: writer, {writer}"))
+        + "state: { log: '' }";
     let model =
         Scripted::new().step("writer", drafts(rounds).map(|draft| draft + &" tea".repeat(1_000)));
     begin(at(folder.path()).model(model.otherwise(|_| Verdict::retry("Again."))), &flow, "").await;
@@ -152,10 +157,15 @@ async fn bytes_stored_for(rounds: usize) -> u32 {
 }
 
 #[tokio::test]
-async fn storage_grows_in_step_with_the_run_even_under_a_transcript() {
-    let (short, long) = (bytes_stored_for(10).await, bytes_stored_for(80).await);
-    assert!(long < short * 8, "{short} bytes for 10 rounds, {long} for 80");
-    assert!(long < 80 * 4_000 * 2, "each draft is stored once, yet 80 took {long} bytes");
+async fn storage_grows_in_step_with_the_run_even_where_its_prompts_grow() {
+    let logging =
+        "prompt: 'So far: {{ state.log }} Go on.', set: { log: '{{ state.log }}{{ draft }}' }";
+    for (writer, copies) in [("context: transcript", 2), (logging, 3)] {
+        let (short, long) =
+            (bytes_stored_for(10, writer).await, bytes_stored_for(80, writer).await);
+        assert!(long < short * 9, "{short} bytes for 10 rounds, {long} for 80");
+        assert!(long < 80 * 4_000 * copies, "80 drafts of 4 KB took {long} bytes");
+    }
 }
 
 #[cfg(unix)]

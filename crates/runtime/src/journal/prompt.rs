@@ -1,0 +1,89 @@
+//! Requests as they are stored.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use redraft_agents::{Message, Speaker, Text};
+use serde::{Deserialize, Serialize};
+
+use crate::effect::Call;
+use crate::machine::TaskId;
+
+/// A request's messages, told as a change to the last request of the same step. A transcript grows
+/// by a few pieces a round, and would otherwise be stored in the square of its length.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Prompt {
+    pub task: TaskId,
+    pub step: Arc<str>,
+    pub model: Arc<str>,
+    /// See [`Call::settings`].
+    pub settings: Arc<str>,
+    turns: Vec<Turn>,
+}
+
+/// One message: its speaker; how many of its first pieces are as before; how many bytes of the
+/// next are, which matters where a template quotes state that grows; and the rest.
+#[derive(Serialize, Deserialize)]
+struct Turn(Speaker, usize, usize, Text);
+
+impl Turn {
+    fn between(before: &[&Arc<str>], now: &Message) -> Self {
+        let same =
+            now.content.pieces().zip(before).take_while(|(now, before)| now == *before).count();
+        let mut rest: Vec<Arc<str>> = now.content.pieces().skip(same).cloned().collect();
+        let mut kept = 0;
+        if let (Some(piece), Some(before)) = (rest.first_mut(), before.get(same)) {
+            let common =
+                piece.bytes().zip(before.bytes()).take_while(|(now, before)| now == before).count();
+            // A piece that is mostly new stays whole, since it may be a draft that is stored already.
+            if common > piece.len() / 2 {
+                kept = piece.floor_char_boundary(common);
+                *piece = piece[kept..].into();
+            }
+        }
+        Self(now.role, same, kept, rest.into_iter().collect())
+    }
+
+    fn after(&self, before: &[&Arc<str>]) -> Message {
+        let Self(role, same, kept, rest) = self;
+        let mut rest: Vec<Arc<str>> = rest.pieces().cloned().collect();
+        if let (Some(piece), Some(start)) =
+            (rest.first_mut(), before.get(*same).and_then(|before| before.get(..*kept)))
+        {
+            *piece = format!("{start}{piece}").into();
+        }
+        Message {
+            role: *role,
+            content: before.iter().take(*same).copied().cloned().chain(rest).collect(),
+        }
+    }
+}
+
+fn pieces(messages: &[Message], index: usize) -> Vec<&Arc<str>> {
+    messages.get(index).into_iter().flat_map(|message| message.content.pieces()).collect()
+}
+
+/// The last request of each step.
+#[derive(Default)]
+pub(crate) struct LastPrompts(BTreeMap<Arc<str>, Vec<Message>>);
+
+impl LastPrompts {
+    pub(super) fn shorten(&mut self, task: TaskId, step: &Arc<str>, call: &Call) -> Prompt {
+        let messages = &call.request.messages;
+        let last = self.0.insert(step.clone(), messages.clone()).unwrap_or_default();
+        let turns = messages
+            .iter()
+            .enumerate()
+            .map(|(index, now)| Turn::between(&pieces(&last, index), now));
+        let (model, settings) = (call.model.clone(), call.settings());
+        Prompt { task, step: step.clone(), model, settings, turns: turns.collect() }
+    }
+
+    pub(crate) fn lengthen(&mut self, prompt: &Prompt) -> Vec<Message> {
+        let last = self.0.entry(prompt.step.clone()).or_default();
+        let messages =
+            prompt.turns.iter().enumerate().map(|(index, turn)| turn.after(&pieces(last, index)));
+        *last = messages.collect();
+        last.clone()
+    }
+}
