@@ -35,7 +35,7 @@ fn one_table_reads_the_same_however_it_was_saved() {
     }
     let utf16 = "\u{feff}request\twords\nThé, hot\t50\nMilk".encode_utf16();
     assert_eq!(
-        outputs("rows.txt", Vec::from_iter(utf16.flat_map(u16::to_le_bytes)), &[]),
+        outputs("rows.txt", utf16.flat_map(u16::to_le_bytes).collect::<Vec<_>>(), &[]),
         expected
     );
     let lines =
@@ -61,7 +61,7 @@ fn a_decimal_comma_is_read_unless_it_may_mark_thousands() {
         .file("rows.csv", "request;words\nA;2,25\nB;1,200\nC;1.200\nD;0.125\n");
     super::batch(&sandbox, &[]).exits(1);
     let words = written(&sandbox, "output").into_iter().map(|output| output[1].clone());
-    assert_eq!(Value::from_iter(words), json!([2.25, null, null, 0.125]));
+    assert_eq!(words.collect::<Value>(), json!([2.25, null, null, 0.125]));
 }
 
 #[test]
