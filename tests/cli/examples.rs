@@ -72,16 +72,13 @@ fn custom_command() {
 #[cfg(feature = "server")]
 #[test]
 fn mount_router() {
-    use std::io::{BufRead, BufReader, Read, Write};
+    use crate::support::serving::{Serving, TOKEN};
 
-    let sandbox = sandbox().env("REDRAFT_TOKEN", "a-token-for-the-example");
-    let mut server = command("mount_router", &["127.0.0.1:0"], &sandbox).spawn().unwrap();
-    let (mut link, mut reply) = (String::new(), String::new());
-    BufReader::new(server.stdout.take().unwrap()).read_line(&mut link).unwrap();
-    let asked = std::net::TcpStream::connect(link.split('/').nth(2).unwrap()).and_then(|mut stream| {
-        write!(stream, "GET /redraft/v1/flows HTTP/1.0\r\nAuthorization: Bearer a-token-for-the-example\r\n\r\n")?;
-        stream.read_to_string(&mut reply)
-    });
-    server.kill().and_then(|()| server.wait()).and(asked).unwrap();
-    assert_has(&reply, "content-generator");
+    let sandbox = sandbox().served_by(&Server::scripted(one_round())).env("REDRAFT_TOKEN", TOKEN);
+    let app = Serving::start(command("mount_router", &["127.0.0.1:0"], &sandbox));
+    assert_eq!(app.get(""), "Your own application");
+
+    let inputs = serde_json::json!({ "inputs": { "request": "A bottle" } });
+    let run = app.post("redraft/v1/flows/content-generator/runs?wait=true", &inputs, 200);
+    assert_eq!(run["output"], "# Final");
 }
