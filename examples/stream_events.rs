@@ -18,7 +18,7 @@ async fn main() -> anyhow::Result<()> {
             Event::StepStarted { step, visit, .. } => println!("\n== {step}, visit {visit}"),
             Event::Delta { text, .. } => print!("{text}"),
             Event::Judged { judgement, .. } => {
-                println!("{}: {}", judgement.action, judgement.feedback)
+                println!("{}: {}", judgement.action, judgement.feedback);
             }
             _ => {}
         }
