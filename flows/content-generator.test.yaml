@@ -1,4 +1,6 @@
 # No case can spend the reviewer's `max`: each review needs a new draft, so the writer's runs out first.
+impossible:
+  - reviewer -> finalizer (exhausted)
 
 inputs: { request: A product description for a smart water bottle }
 

@@ -1,4 +1,6 @@
 # No case can spend `max: 9`: the condition closes that edge first.
+impossible:
+  - critique -> end (when visits.write < inputs.rounds, exhausted)
 
 inputs:
   conversation: "Ana: The launch slips to Friday. Ben: I will tell support today."

@@ -120,3 +120,12 @@ fn what_cannot_be_tried_is_refused() {
     std::fs::remove_file(sandbox.path("flow.yaml")).unwrap();
     sandbox.redraft(&["rerun", "last"]).refuses("--flow names another");
 }
+
+#[test]
+fn an_empty_selection_says_why() {
+    let sandbox = stricter(&server()).file("copy.yaml", REVIEW_LOOP);
+    let all = |options: &[&str]| sandbox.redraft(&[&["rerun", "--all"], options].concat()).exits(0);
+    let ran = all(&["flow.yaml", "--since", "1d", "--unapproved"]);
+    assert_has(&ran.stderr, "it has 3 runs, left out by --unapproved\n");
+    assert_has(&all(&["copy.yaml"]).stderr, "redraft rerun --all NAME --flow copy.yaml");
+}

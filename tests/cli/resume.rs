@@ -124,3 +124,48 @@ fn a_run_keeps_its_models_whatever_keys_are_set_until_it_is_given_another() {
     sandbox.redraft(&["resume", "last", "--model", "openai/other"]).exits(0);
     assert_eq!(preferred.asked("model"), [json!("other")]);
 }
+
+#[test]
+fn a_budget_that_ran_out_after_a_loop_is_named_and_only_its_limits_are_raised() {
+    let flow = REVIEW_LOOP.replace("max: 1", "max: 1, exhausted: last")
+        + "  last: { role: finalizer, next: end }";
+    let retry = || Reply::verdict("retry", 50, "Again.");
+    let replies = [Reply::text("One."), retry(), Reply::text("Two."), retry(), Reply::text("End.")];
+    let sandbox = Sandbox::with_flow(&flow).served_by(&Server::scripted(replies));
+    let spent = sandbox.run(&["--budget", "calls=4"]).exits(3);
+    assert_has(&spent.stderr, "the budget is spent");
+    assert_has(&spent.stderr, " --more 2 --budget calls=8\n");
+
+    let shown = sandbox.redraft(&["show", "last"]);
+    assert!(shown.command().ends_with(" --budget calls=8"), "{}", shown.stdout);
+    assert_eq!(sandbox.paste(shown.command()).exits(3).stdout, "End.\n");
+}
+
+#[test]
+fn a_fault_in_the_runs_own_flow_is_not_offered_a_resume() {
+    let cut_off = json!({ "choices": [{ "index": 0, "finish_reason": "length",
+        "message": { "role": "assistant", "content": "Hal" } }] });
+    let header = "content-type: application/json\r\n";
+    let capped = "models: { default: { model: openai/gpt-4o, max_input_tokens: 1 } }";
+    for (flow, reply) in [
+        (
+            ONE_WRITER
+                .replace("next:", "prompt: '{{ 1 // (inputs.request | length * 0) }}', next:"),
+            None,
+        ),
+        (format!("{capped}{ONE_WRITER}"), None),
+        (ONE_WRITER.to_owned(), Some(Reply::Raw(200, header.into(), cut_off.to_string()))),
+    ] {
+        let ran = Sandbox::with_flow(&flow).served_by(&Server::scripted(reply)).run(&[]).exits(1);
+        assert_has(&ran.stderr, "The flow must be changed");
+        assert_has(&ran.stderr, " --flow FILE");
+        assert_lacks(&ran.stderr, "redraft resume");
+    }
+}
+
+#[test]
+fn a_result_that_cannot_be_rendered_at_a_stop_gives_way_to_the_draft() {
+    let flow = format!("{REVIEW_LOOP}result: '{{{{ steps.reviewer.score + 1 }}}}'");
+    let sandbox = Sandbox::with_flow(&flow).served_by(&Server::scripted(two_rounds()));
+    assert_eq!(sandbox.run(&["--budget", "calls=1"]).exits(3).stdout, "Draft one.\n");
+}

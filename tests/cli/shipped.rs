@@ -24,14 +24,8 @@ fn every_test_file_passes_and_takes_each_route_that_can_be_taken() {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/flows");
     let ran = Sandbox::new().redraft(&["test", folder]).exits(0);
 
-    let untaken: Vec<_> =
-        ran.stdout.lines().filter_map(|line| line.strip_prefix("  no case took ")).collect();
-    // Each test file says why.
-    let impossible = [
-        "reviewer -> finalizer (exhausted)",
-        "critique -> end (when visits.write < inputs.rounds, exhausted)",
-    ];
-    assert_eq!(untaken, impossible);
+    assert_has(&ran.stdout, "routes taken");
+    assert!(!ran.stdout.contains("no case took"), "{}", ran.stdout);
 }
 
 #[test]

@@ -125,7 +125,7 @@ fn the_tables_have_bars_and_say_what_to_mend() {
     for period in [["--since", "2200-01-01"], ["--before", "1d"]] {
         let ran = sandbox.redraft(&[&["stats", "post"], &period[..]].concat()).exits(0);
         assert_eq!(ran.stdout, "");
-        assert_has(&ran.stderr, "no runs of `post`");
+        assert_has(&ran.stderr, &format!("30 runs, left out by {}", period[0]));
     }
 }
 

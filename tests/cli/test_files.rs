@@ -33,7 +33,7 @@ result: '{{ steps.post.body.id }}'
     http: {{ post: [body: {{ id: 7 }}] }}
     expect: {{ output: 7, draft: Three., approved: true, requests: [{{ step: post, json: Three. }}] }}
   unanswered:
-    env: {{ API: x }}
+    env: {{ API: 'https://api.example.com' }}
     replies: {{ writer: [One.] }}
     expect: {{ status: waiting, path: [writer, pause] }}",
         server.url()
@@ -153,4 +153,17 @@ fn test_files_are_found_by_folder_or_flow_and_finding_none_is_an_error() {
     sandbox.redraft(&["test", "nowhere"]).refuses("nowhere");
     let checked = sandbox.redraft(&["check", "flow.yaml", "tests/a.test.yaml"]).exits(0);
     assert_eq!(checked.stdout.lines().count(), 1);
+}
+
+#[test]
+fn a_route_listed_as_impossible_must_exist_and_stay_untaken() {
+    let listing = |route: &str| {
+        let case = "  passes: { replies: { writer: [Tea.], reviewer: [proceed] } }";
+        test(REVIEW_LOOP, &format!("{case}\nimpossible: ['{route}']"), &[])
+    };
+    let ran = listing("reviewer -> end (retry, exhausted)").exits(0);
+    assert_has(&ran.stdout, "2 of 3 routes taken");
+    assert_lacks(&ran.stdout, "exhausted");
+    assert_has(&listing("writer -> reviewer").exits(2).stderr, "a case took `writer -> reviewer`");
+    assert_has(&listing("writer -> end").exits(2).stderr, "has no route `writer -> end`");
 }

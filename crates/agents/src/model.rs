@@ -148,6 +148,10 @@ pub enum ModelErrorKind {
     Setup,
     /// The account's quota or credit is spent.
     Quota,
+    /// The provider denied access, without saying whether to this request or to every one.
+    Forbidden,
+    /// The prompt is over its `max_input_tokens`, or the reply was cut off at its `max_tokens`.
+    Cap,
     /// The provider refused this request, and would refuse it again.
     Request,
     /// The provider stayed unreachable, overloaded or broken through every retry.

@@ -24,22 +24,13 @@ impl Limits {
     }
 }
 
-/// A value for `--budget` that doubles what stopped the run, given the limits `known` to hold.
-pub(crate) fn raised(known: Budget, result: &RunResult) -> String {
+/// A value for `--budget` that doubles those of the run's `limits` that stopped it.
+pub(crate) fn raised(limits: Budget, result: &RunResult) -> String {
     let (usage, worked) = (result.usage, Duration::from_millis(result.millis));
-    let limits = if known == Budget::default() {
-        // Any of them may be the one.
-        let tokens = usage.input_tokens.zip(usage.output_tokens).map(|(i, o)| i.saturating_add(o));
-        // A run that has cost nothing may have a model without a price, which allows no such limit.
-        let usd = usage.usd.filter(|usd| *usd > 0.0);
-        Budget { calls: Some(usage.calls), tokens, usd, time: Some(worked) }
-    } else {
-        known
-    };
     let no_calls = limits.calls.is_some_and(|limit| usage.calls >= limit);
     let no_time = limits.time.is_some_and(|limit| worked >= limit);
     // Tokens and dollars are reserved ahead, so the usage cannot show that they ran out.
-    let no_room = limits != known || !(no_calls || no_time);
+    let no_room = !(no_calls || no_time);
 
     let raise = |limit: u64, is_spent: bool, least: u64| {
         if is_spent { limit.saturating_mul(2).max(least) } else { limit }
@@ -83,7 +74,5 @@ mod tests {
             assert_eq!(raised(known.parse().unwrap(), &result), expected);
             assert!(expected.parse::<Budget>().is_ok());
         }
-        let blind = raised(Budget::default(), &result);
-        assert_eq!(blind, "calls=12,tokens=70000,usd=0.25,time=1m30s");
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use redraft_runtime::{Budget, Error, ResumeError, Run, RunResult, Runtime, Status};
+use redraft_runtime::{Error, ResumeError, Run, RunResult, Runtime, Status};
 use tokio::time::MissedTickBehavior;
 
 use crate::ask::{self, Interview};
@@ -33,8 +33,6 @@ pub(crate) struct Follow {
 pub(crate) struct Subject<'a> {
     pub runtime: &'a Runtime,
     pub outline: Outline,
-    /// The limits that it is known to be under.
-    pub budget: Budget,
 }
 
 /// One command's time with a run, which may stop for a person and go on many times.
@@ -57,7 +55,7 @@ impl Follow {
 
     async fn follow(
         &self,
-        Subject { runtime, outline, budget }: Subject<'_>,
+        Subject { runtime, outline }: Subject<'_>,
         start: impl AsyncFnOnce(bool) -> Result<Run>,
     ) -> Result<Exit> {
         let interrupt = Interrupt::listen().context("cannot listen for signals")?;
@@ -72,7 +70,7 @@ impl Follow {
             result = sitting.consult(result).await?;
         }
         let printed = self.print(&result, &sitting.view);
-        sitting.view.conclude(&result, budget);
+        sitting.view.conclude(&result);
         printed?;
         Ok(result.status.into())
     }

@@ -10,30 +10,44 @@ use crate::view::figures::short_id;
 
 const MORE_ROUNDS: u32 = 2;
 
-/// Nothing, if the run cannot go on. `known` holds the limits that it is known to be under.
-pub(crate) fn lines(result: &RunResult, known: Budget, width: usize) -> Vec<Line> {
-    let (heading, options) = match (Standing::of(result), result.reason) {
+/// Nothing, if the run cannot go on.
+pub(crate) fn lines(result: &RunResult, width: usize) -> Vec<Line> {
+    let resume = |heading, options: &str| offer(heading, command(result, options));
+    let is_loop_spent = matches!(result.reason, Some(Reason::LoopLimit | Reason::Stalled));
+    let more = format!("--more {MORE_ROUNDS}");
+    match (Standing::of(result), result.spent_budget) {
         (Standing::Waiting, _) => {
-            let each = result.questions.iter();
-            return each.flat_map(|question| answers(result, question, width)).collect();
+            result.questions.iter().flat_map(|question| answers(result, question, width)).collect()
         }
-        (Standing::Failed | Standing::Cancelled | Standing::Interrupted, _) => {
-            ("To go on from here:", String::new())
-        }
-        (Standing::Escalated, Some(Reason::LoopLimit | Reason::Stalled)) => {
-            ("To give it more rounds:", format!("--more {MORE_ROUNDS}"))
-        }
-        (Standing::Escalated, Some(Reason::Budget)) => (
-            "To go on with a larger budget:",
-            format!("--budget {}", budget::raised(known, result)),
+        (Standing::Failed, _) if result.flow_at_fault => offer(
+            "The flow must be changed. Then start a new run, or try the change on this one:",
+            pasteable("rerun", result, "--flow FILE"),
         ),
-        // The only error of an escalated run is its alerter's.
-        (Standing::Escalated, _) if result.error.is_some() => {
-            ("To send the alert again:", String::new())
+        (Standing::Failed | Standing::Cancelled | Standing::Interrupted, _) => {
+            resume("To go on from here:", "")
         }
-        _ => return Vec::new(),
-    };
-    vec![Line::default(), Line::plain(heading), command(result, &options)]
+        (Standing::Escalated, Some(limits)) if limits == Budget::default() => {
+            vec![Line::default(), Line::plain("To go on, give its batch a larger --budget.")]
+        }
+        (Standing::Escalated, Some(limits)) => {
+            let raised = format!("--budget {}", budget::raised(limits, result));
+            let mut lines = resume("To go on with a larger budget:", &raised);
+            if is_loop_spent {
+                lines.extend(resume("To give it more rounds too:", &format!("{more} {raised}")));
+            }
+            lines
+        }
+        (Standing::Escalated, None) if is_loop_spent => resume("To give it more rounds:", &more),
+        // The only error of an escalated run is its alerter's.
+        (Standing::Escalated, None) if result.error.is_some() => {
+            resume("To send the alert again:", "")
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn offer(heading: &str, command: Line) -> Vec<Line> {
+    vec![Line::default(), Line::plain(heading), command]
 }
 
 /// Each command names its question, so that pasting it twice cannot answer a later round.
@@ -49,8 +63,12 @@ fn answers(result: &RunResult, question: &Question, width: usize) -> Vec<Line> {
     lines
 }
 
-/// Alone on its line and never folded, so that it can be copied whole.
 fn command(result: &RunResult, options: &str) -> Line {
-    let command = format!("{} resume {} {options}", program_name(), short_id(&result.id));
+    pasteable("resume", result, options)
+}
+
+/// Alone on its line and never folded, so that it can be copied whole.
+fn pasteable(verb: &str, result: &RunResult, options: &str) -> Line {
+    let command = format!("{} {verb} {} {options}", program_name(), short_id(&result.id));
     Line::plain("  ").and(Tone::Accent, command.trim_end())
 }

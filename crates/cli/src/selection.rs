@@ -9,9 +9,11 @@ use redraft_runtime::{Filter, Reason, Runtime, Timestamp, version_of};
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
+use crate::commands::program_name;
 use crate::exit::hinted;
 use crate::moment;
 use crate::standing::Standing;
+use crate::view::figures::count;
 
 #[derive(clap::Args)]
 pub(crate) struct Selection {
@@ -117,4 +119,37 @@ impl NamedFlow {
         let (name, source) = (flow.name().to_string(), flow.source());
         Ok(Self { name, current: Some(version_of(source)), source: Some(source.clone()) })
     }
+}
+
+/// Why `filter` finds nothing, if its flow has runs: the options that left them out.
+pub(crate) async fn left_out(runtime: &Runtime, filter: &Filter) -> Result<Option<String>> {
+    let all = || Filter { flow: filter.flow.clone(), ..Filter::default() };
+    let runs = runtime.journal().count(all()).await?;
+    if runs == 0 {
+        return Ok(None);
+    }
+    let Filter { version, statuses, reason, approved, since, before, .. } = filter.clone();
+    let approval = if approved == Some(true) { "--approved" } else { "--unapproved" };
+    let options = [
+        ("--version", version.is_some(), Filter { version, ..all() }),
+        ("--status", !statuses.is_empty(), Filter { statuses, ..all() }),
+        ("--reason", reason.is_some(), Filter { reason, ..all() }),
+        (approval, approved.is_some(), Filter { approved, ..all() }),
+        ("--since", since.is_some(), Filter { since, ..all() }),
+        ("--before", before.is_some(), Filter { before, ..all() }),
+    ];
+    let (mut given, mut enough_alone) = (Vec::new(), Vec::new());
+    for (option, _, alone) in options.into_iter().filter(|(_, is_given, _)| *is_given) {
+        given.push(option);
+        if runtime.journal().count(alone).await? == 0 {
+            enough_alone.push(option);
+        }
+    }
+    let options = if enough_alone.is_empty() { given } else { enough_alone }.join(" and ");
+    let (name, runs) = (filter.flow.as_deref().unwrap_or_default(), count(runs as u64, "run"));
+    Ok(Some(format!("no runs of `{name}` match: it has {runs}, left out by {options}")))
+}
+
+pub(crate) fn no_runs(flow: &NamedFlow) -> String {
+    format!("no runs of `{}` found; `{} runs` lists the latest", flow.name, program_name())
 }

@@ -42,6 +42,22 @@ impl Batch {
         self.row.stored.started == 0
     }
 
+    /// How many of its runs the journal held when it was opened or restarted.
+    pub fn runs(&self) -> u32 {
+        self.row.stored.started.saturating_sub(self.row.stored.pruned)
+    }
+
+    /// What was left of its budget when it was opened or restarted.
+    pub fn budget_left(&self) -> Budget {
+        let (budget, spent) = (self.budget, self.row.stored.spent);
+        Budget {
+            calls: budget.calls.map(|limit| limit.saturating_sub(spent.calls)),
+            tokens: budget.tokens.map(|limit| limit.saturating_sub(spent.tokens)),
+            usd: budget.usd.map(|limit| (limit - spent.usd).max(0.0)),
+            time: budget.time,
+        }
+    }
+
     /// Whether it was begun with another [version](Flow::version) of the flow.
     pub fn flow_has_changed(&self) -> bool {
         self.row.stored.version != self.version

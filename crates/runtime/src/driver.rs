@@ -21,7 +21,7 @@ use crate::{Event, Host, Run, RunResult, Status};
 pub(crate) struct Driver {
     pub machine: Machine,
     /// The budget of the run's batch, if it has one.
-    pub purse: Option<Arc<Purse>>,
+    purse: Option<Arc<Purse>>,
     pub host: Option<Host>,
     writer: RunWriter,
     clock: Clock,
@@ -42,6 +42,13 @@ impl Driver {
             records: Vec::new(),
             effects: Vec::new(),
             stopped: None,
+        }
+    }
+
+    pub(crate) fn join(&mut self, batch: Option<&crate::Batch>) {
+        if let Some(batch) = batch {
+            self.purse.clone_from(&batch.purse);
+            self.machine.join_batch();
         }
     }
 

@@ -83,13 +83,19 @@ pub fn length(text: &str) -> String {
     }
 }
 
+/// `$1.20`, or `at least $1.20` if some calls' cost is unknown. `None` if that leaves nothing.
+pub fn cost(usage: &Usage) -> Option<String> {
+    let floor = || usage.usd_at_least.map(|usd| format!("at least {}", dollars(usd)));
+    usage.usd.map(dollars).or_else(floor)
+}
+
 /// Calls, tokens, cost and time.
 pub fn spending(usage: &Usage, elapsed: Duration) -> [String; 4] {
     let tokens = usage.tokens().map(|tokens| count(tokens, "token"));
     [
         count(usage.calls, "call"),
         tokens.unwrap_or_else(|| "tokens unknown".to_owned()),
-        usage.usd.map_or_else(|| "cost unknown".to_owned(), dollars),
+        cost(usage).unwrap_or_else(|| "cost unknown".to_owned()),
         time(elapsed),
     ]
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use redraft_agents::{Action, Content, ModelErrorKind};
+use redraft_graph::Budget;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -15,6 +16,7 @@ use crate::Event;
 /// Where a run stands. It displays as its output.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
+#[expect(clippy::struct_excessive_bools, reason = "each is a field of the JSON")]
 pub struct RunResult {
     /// The run's id.
     pub id: Arc<str>,
@@ -27,11 +29,17 @@ pub struct RunResult {
     pub interrupted: bool,
     /// The first thing that called for a person, unless it was cleared.
     pub reason: Option<Reason>,
+    /// The run's own limits, if it stopped for want of budget. A batch's are not among them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spent_budget: Option<Budget>,
     /// Why it failed.
     pub error: Option<String>,
-    /// The kind of failure, where a model gave no reply.
+    /// The kind of failure, where a model gave no whole reply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error_kind: Option<ModelErrorKind>,
+    /// Whether it failed on a template or a cap in its own copy of the flow, which a resume keeps.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub flow_at_fault: bool,
     /// The flow's `result`, or else the draft, or else the last step's output.
     pub output: Option<Content>,
     /// The draft, where the flow's `result` takes its place as the output.
@@ -79,6 +87,12 @@ impl RunResult {
         })
     }
 
+    /// Stands for a run that could not be started. Its id is empty.
+    pub fn never_started(flow: Arc<str>, error: String) -> Self {
+        let blank = Self::at_start(Arc::default(), flow, Timestamp::UNIX_EPOCH);
+        Self { status: Status::Failed, error: Some(error), ..blank }
+    }
+
     pub(crate) fn at_start(id: Arc<str>, flow: Arc<str>, started: Timestamp) -> Self {
         Self {
             id,
@@ -88,6 +102,8 @@ impl RunResult {
             reason: None,
             error: None,
             error_kind: None,
+            spent_budget: None,
+            flow_at_fault: false,
             output: None,
             draft: None,
             approved: false,
@@ -107,7 +123,7 @@ impl RunResult {
             Event::RunResumed { .. } => {
                 (self.status, self.reason, self.error, self.draft) =
                     (Status::Running, None, None, None);
-                self.error_kind = None;
+                (self.error_kind, self.spent_budget, self.flow_at_fault) = (None, None, false);
                 self.questions.clear();
             }
             Event::CallFinished { usage, .. } => self.usage += *usage,
@@ -294,6 +310,9 @@ pub struct Usage {
     pub cached_tokens: Option<u64>,
     /// Dollars.
     pub usd: Option<f64>,
+    /// Where `usd` is unknown, the dollars of the calls whose cost is known, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usd_at_least: Option<f64>,
 }
 
 impl Usage {
@@ -311,6 +330,7 @@ impl Default for Usage {
             output_tokens: Some(0),
             cached_tokens: Some(0),
             usd: Some(0.0),
+            usd_at_least: None,
         }
     }
 }
@@ -322,6 +342,9 @@ impl std::ops::AddAssign for Usage {
         self.input_tokens = sum(self.input_tokens, other.input_tokens);
         self.output_tokens = sum(self.output_tokens, other.output_tokens);
         self.cached_tokens = sum(self.cached_tokens, other.cached_tokens);
-        self.usd = self.usd.zip(other.usd).map(|(a, b)| a + b);
+        let known = |usage: &Self| usage.usd.or(usage.usd_at_least).unwrap_or(0.0);
+        let usd = known(self) + known(&other);
+        self.usd = self.usd.and(other.usd).and(Some(usd));
+        self.usd_at_least = (self.usd.is_none() && usd > 0.0).then_some(usd);
     }
 }

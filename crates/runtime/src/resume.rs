@@ -115,7 +115,7 @@ impl<'a> Resume<'a> {
             return Ok(Run::stopped(machine.result()));
         };
         let mut driver = Driver::new(machine, writer);
-        driver.purse = self.batch.and_then(|batch| batch.purse.clone());
+        driver.join(self.batch);
         driver.host = self.host.cloned();
         // A last approval needs no model, and so no key.
         let seated = if driver.tell(Input::Resume(with), Some(flow.0.choice.clone())) {

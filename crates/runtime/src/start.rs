@@ -81,7 +81,7 @@ impl<'a> Start<'a> {
         let writer =
             self.runtime.journal().create(header, plan.stored.clone(), batch, host).await?;
         let mut driver = Driver::new(machine, writer);
-        driver.purse = self.batch.and_then(|batch| batch.purse.clone());
+        driver.join(self.batch);
         driver.host = self.host.cloned();
         let given = self.budget;
         driver.tell(Input::Start { inputs, budget, given }, Some(plan.choice(&seated)));

@@ -74,3 +74,31 @@ fn the_budget_covers_every_row_and_every_command() {
     assert_eq!(written(&sandbox, "output"), posts(20));
     assert_eq!(server.requests().len(), 40);
 }
+
+#[test]
+fn earlier_results_are_counted_and_never_all_dropped_unasked() {
+    let server = Server::answering(oblige);
+    let sandbox = served(ONE_WRITER, &numbered(3), &server);
+    batch(&sandbox, &[]).exits(0);
+
+    let sandbox = sandbox.file("rows.csv", "request\n#8#\n");
+    batch(&sandbox, &[]).refuses("add `--restart` to replace those results");
+    assert_eq!(written(&sandbox, "output"), posts(3));
+
+    let sandbox = sandbox.file("rows.csv", "request\n#1#\n#2#\n#8#\n");
+    let ran = batch(&sandbox, &["--budget", "calls=5"]).exits(0);
+    assert_has(&ran.stderr, "2 kept, 0 unfinished, 1 new, 1 dropped");
+    assert_has(&ran.stderr, "1 row can take at most 2 calls");
+}
+
+#[test]
+fn one_uncounted_call_leaves_a_floor_under_the_cost() {
+    let server = Server::answering(|request| {
+        if topic(request) == "2" { Reply::Uncounted("Post 2") } else { oblige(request) }
+    });
+    let sandbox = served(ONE_WRITER, &numbered(3), &server);
+    let ran = batch(&sandbox, &["--json"]).exits(0);
+    assert!(ran.json()["usage"]["usd"].is_null());
+    assert_has(&ran.stderr, "at least $0.0");
+    assert_has(&sandbox.redraft(&["stats", "flow.yaml"]).exits(0).stdout, "at least $0.0");
+}

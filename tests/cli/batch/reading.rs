@@ -29,6 +29,8 @@ fn one_table_reads_the_same_however_it_was_saved() {
         "words, request\n50, \"Thé, hot\"\n, Milk\n",
         "sep=;\rwords;request;\r50.0; Thé, hot ;\r;Milk;\r",
         "Request\nMade by\tAnn\n\nre_quest\twords\nThé, hot\t50\nre_quest\twords\nMilk\n",
+        "| request | words |\n|---|:-:|\n| Thé, hot | 50 |\n| Milk | |\n",
+        "request,words\n\"Thé, hot\",50\nRequest,WORDS\nMilk,\n",
         "```csv\nrequest|words\nThé, hot|50\nMilk|\n```\n",
     ] {
         assert_eq!(outputs("rows.CSV", text, &[]), expected, "{text}");
@@ -124,6 +126,11 @@ fn a_file_that_cannot_be_used_stops_everything() {
         ("rows.jsonl", "{\"topic\":\"Tea\"}", "no column for `request`"),
         ("rows.csv", "request,Request\nA,B\n", "each named for input `request`"),
         ("rows.csv", "request\nTea\n\"Milk\nJuice\n", "line 3 is never closed"),
+        ("rows.tsv", "request\tnote\n\"Open\ta\nTea\tb\n27\" screen\tc\n", "a quote at line 2"),
+        ("rows.csv", "request,note\na,b\n\nNote,request\nc,d\n", "line 4 repeats the header"),
+        ("rows.csv", "Request\nrequest,sku\nTea,1\n", "either line 1 or line 2"),
+        ("rows.csv", "request\nTea\nRequest, note\n", "either line 1 or line 3"),
+        ("rows.json", "[{\"request\":\"a\"},\n{\"request\":\"b\"}\n]", "it is a JSON array"),
         ("rows.csv", "request\n", "it has no rows"),
         ("rows.csv", "", "it is empty"),
         ("rows.json", "[\n{\n\"request\": \"Tea\"\n}\n]", "one whole object on each line"),
@@ -133,5 +140,20 @@ fn a_file_that_cannot_be_used_stops_everything() {
         let (ran, sandbox) = read(name, content, &[]);
         ran.refuses(why);
         assert!(!sandbox.path("out.jsonl").exists());
+    }
+}
+
+#[test]
+fn stray_quotes_on_one_line_are_text() {
+    let rows = "request\tnote\r\n\r\n\"Best\" coffee\t27\" wide\r\n\"A \"\"B\"\"\"\t\"x\" y";
+    let expected = json!([["\"Best\" coffee", 200, "27\" wide"], ["A \"B\"", 200, "\"x\" y"]]);
+    assert_eq!(outputs("rows.tsv", rows, &[]), expected);
+}
+
+#[test]
+fn a_row_that_mentions_an_input_is_not_the_header() {
+    for row in ["Request, thesis and outline", "Note, voice and style"] {
+        let all = outputs("rows.csv", format!("request\nCoffee, tea\n{row}\n"), &[]);
+        assert_eq!(all, json!([["Coffee, tea", 200, ""], [row, 200, ""]]));
     }
 }

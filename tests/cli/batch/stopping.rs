@@ -135,3 +135,46 @@ fn the_limit_on_open_files_is_raised_to_fit_the_rows_at_work() {
     eventually("every row's call at once", || server.requests().len() == 150);
     child.kill().and_then(|()| child.wait()).unwrap();
 }
+
+#[test]
+fn a_403_fails_its_row_alone_unless_every_row_gets_one() {
+    let blocked = || Reply::Error(403, "Blocked by content policy".into());
+    let server = Server::answering(move |request| {
+        if ["2", "4", "6"].contains(&&*topic(request)) { blocked() } else { oblige(request) }
+    });
+    let sandbox = served(ONE_WRITER, &numbered(7), &server);
+    for _ in 0..2 {
+        let summary = batch(&sandbox, &["--json", "-c", "1"]).exits(1).json();
+        assert_eq!([&summary["completed"], &summary["failed"]], [4, 3]);
+        assert!(summary["stopped"].is_null());
+    }
+
+    let server = Server::answering(move |_| blocked());
+    let ran = batch(&served(ONE_WRITER, &numbered(9), &server), &["--json", "-c", "1"]).exits(1);
+    assert_eq!(ran.json()["stopped"], "error");
+    assert_eq!(server.count(), 3);
+}
+
+#[test]
+fn only_a_rows_own_trouble_is_alerted() {
+    let alerts = Server::answering(|_| Reply::status(200, ""));
+    let flow = format!("{REVIEW_LOOP}alerter: {{ http: {{ url: '{}' }} }}\n", alerts.url());
+    let refusing = Server::answering(|_| Reply::Error(401, "Incorrect API key".into()));
+    batch(&served(&flow, &numbered(4), &refusing), &[]).exits(1);
+
+    let server = Server::answering(oblige);
+    let sandbox = served(&flow, &numbered(4), &server);
+    let spend = || batch(&sandbox, &["--json", "--budget", "calls=1"]).exits(3).json();
+    let journal = || sandbox.runs(&[]);
+    let (first, runs) = (spend(), journal());
+    for summary in [first, spend()] {
+        assert_eq!([&summary["escalated"], &summary["undone"]], [1, 3]);
+        assert_eq!(summary["stopped"], "budget");
+    }
+    assert_eq!(journal(), runs);
+    assert_eq!(alerts.count(), 0);
+
+    let flow = format!("{flow}budget: {{ calls: 1 }}");
+    batch(&served(&flow, &numbered(2), &server), &["--budget", "calls=9"]).exits(3);
+    assert_eq!(alerts.count(), 2);
+}

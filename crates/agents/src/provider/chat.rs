@@ -215,6 +215,10 @@ impl ChatModel {
                 Some(name) => format!("Check that {name} holds a key that may use this model"),
                 None => "Name the variable that holds this server's key in `api_key_env`".into(),
             },
+            Cause::Forbidden => {
+                let key = self.cure(&Cause::Key);
+                format!("A filter may have blocked this text. {key}, if every request is refused")
+            }
             Cause::Address => {
                 format!("Set {setting} to the exact address; no redirect is followed")
             }

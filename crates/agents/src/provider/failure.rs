@@ -44,6 +44,8 @@ pub(super) struct Failure {
 #[derive(PartialEq, Eq)]
 pub(super) enum Cause {
     Key,
+    /// A 403 that may be about the key, or only about what this request says.
+    Forbidden,
     Address,
     UnknownModel,
     Quota,
@@ -128,6 +130,7 @@ impl Failure {
             Some(403) if self.mentions(&["moderation"]) => refusal(),
             Some(300..400 | 405) => Cause::Address,
             Some(400) if self.mentions(KEY_WORDS) => Cause::Key,
+            Some(403) if !self.mentions(&["api key", "api_key"]) => Cause::Forbidden,
             Some(401 | 403) => Cause::Key,
             Some(402) => Cause::Quota,
             Some(404) => Cause::UnknownModel,
@@ -154,6 +157,7 @@ impl Failure {
             Cause::Key | Cause::Address | Cause::Untrusted | Cause::UnknownModel => {
                 ModelErrorKind::Setup
             }
+            Cause::Forbidden => ModelErrorKind::Forbidden,
             Cause::Quota => ModelErrorKind::Quota,
             Cause::RateLimit | Cause::Unreachable | Cause::Silence(_) | Cause::Broken => {
                 ModelErrorKind::Unavailable

@@ -49,10 +49,6 @@ impl<'a> Checker<'a> {
 
     /// The input that a column is named for, whatever its letter case or spacing.
     pub(super) fn input_for(&self, column: &str) -> Option<&'a str> {
-        fn letters(name: &str) -> impl Iterator<Item = char> {
-            let is_spacing = |it: &char| it.is_whitespace() || matches!(it, '_' | '-');
-            name.chars().filter(move |it| !is_spacing(it)).flat_map(char::to_lowercase)
-        }
         let names = || self.fields.iter().map(|(name, _)| name);
         let loosely = || names().find(|name| letters(name).eq(letters(column)));
         names().find(|name| *name == column).or_else(loosely)
@@ -89,10 +85,14 @@ impl<'a> Checker<'a> {
         unfilled.map(|(name, schema)| (name, schema.get("default").is_some()))
     }
 
+    /// The inputs that still need a column.
+    pub(super) fn missing(&self) -> impl Iterator<Item = &str> {
+        self.unfilled().filter(|(_, has_default)| !has_default).map(|(name, _)| name)
+    }
+
     pub(super) fn require_columns(&self) -> Result<()> {
         ensure!(!self.columns.is_empty(), "it is empty");
-        let missing = self.unfilled().filter(|(_, has_default)| !has_default);
-        let (problem, cure) = match list(missing.map(|(name, _)| name)) {
+        let (problem, cure) = match list(self.missing()) {
             Some(missing) => (
                 format!("it has no column for {missing}"),
                 "name a column for each input, or give every row one value with `-i NAME=VALUE`",
@@ -189,6 +189,12 @@ impl<'a> Checker<'a> {
         self.spool.for_each_fault(|fault| output::tell_as(Tone::Bad, "bad row", fault))?;
         Ok((self.columns, self.spool))
     }
+}
+
+/// A column's name, less its letter case and spacing.
+pub(super) fn letters(name: &str) -> impl Iterator<Item = char> {
+    let is_spacing = |it: &char| it.is_whitespace() || matches!(it, '_' | '-');
+    name.chars().filter(move |it| !is_spacing(it)).flat_map(char::to_lowercase)
 }
 
 fn may_be_thousands(text: &str) -> bool {

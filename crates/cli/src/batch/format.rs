@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use redraft_runtime::{Action, Flow, RunResult, Status, Usage, json};
+use redraft_runtime::{Action, Flow, RunResult, json};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -86,11 +86,9 @@ impl Layout {
 
     /// A row that never became a run.
     pub(super) fn bad_row(&self, row: &Row, flow: &Flow) -> Result<Vec<u8>> {
-        let result = json!({
-            "id": null, "flow": flow.graph().name(), "status": Status::Failed, "reason": null,
-            "error": row.fault, "output": null, "approved": false, "gates": [], "questions": [],
-            "path": [], "usage": Usage::default(), "started": null, "millis": 0,
-        });
+        let fault = row.fault.clone().unwrap_or_default();
+        let mut result = json!(RunResult::never_started(flow.graph().name().clone(), fault));
+        (result["id"], result["started"]) = (Value::Null, Value::Null);
         match self.format {
             Format::JsonLines => self.json_line(row, result),
             Format::Csv => self.csv_row(row, RESULT_COLUMNS.map(|name| plain(&result[name]))),

@@ -11,6 +11,7 @@ mod progress;
 mod read;
 mod spool;
 mod summary;
+mod survey;
 mod work;
 
 pub(crate) use check::Checker;
@@ -18,4 +19,5 @@ pub(crate) use format::Layout;
 pub(crate) use out_file::OutFile;
 pub(crate) use read::Reading;
 use spool::Spool;
+pub(crate) use survey::Survey;
 pub(crate) use work::Work;

@@ -1,20 +1,22 @@
 //! Runs the rows, so many at a time.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use anyhow::Result;
 use futures_util::StreamExt;
 use redraft_runtime::agents::ModelErrorKind;
-use redraft_runtime::{
-    Batch, Budget, Error, Flow, JournalError, RunResult, Runtime, Start, Status,
-};
+use redraft_runtime::{Batch, Budget, Error, Flow, JournalError, RunResult, Runtime, Status};
 use tokio::time::MissedTickBehavior;
 
 use super::progress::Progress;
 use super::spool::Row;
 use super::summary::{Stop, Summary};
+use super::survey::{self, is_finished};
 use super::{Layout, OutFile, Spool};
 use crate::signals::Interrupt;
+
+/// So many rows in succession with a 403 show that it is not about their text.
+const MOST_FORBIDDEN: u32 = 3;
 
 pub(crate) struct Work<'a> {
     pub runtime: &'a Runtime,
@@ -44,10 +46,10 @@ impl Work<'_> {
     }
 
     async fn all_rows(&self, concurrency: usize, summary: &mut Summary) -> Result<()> {
-        let stop = OnceCell::new();
+        let (stop, forbidden) = (OnceCell::new(), Cell::new(0));
         let turn = async |number| {
             let row = self.spool.row(number)?;
-            let turn = self.turn(&row, &stop).await?;
+            let turn = self.turn(&row, &stop, &forbidden).await?;
             anyhow::Ok((row, turn))
         };
         let mut turns =
@@ -74,20 +76,23 @@ impl Work<'_> {
     }
 
     /// Once the batch has stopped, rows are still looked up, so that the output loses none.
-    async fn turn(&self, row: &Row, stop: &OnceCell<Stop>) -> Result<Turn> {
+    /// `forbidden` counts the latest rows that have met their first 403.
+    async fn turn(&self, row: &Row, stop: &OnceCell<Stop>, forbidden: &Cell<u32>) -> Result<Turn> {
         if row.fault.is_some() {
             return Ok(Turn::default());
         }
-        let key = format!("{} {}", self.batch.id(), row.key);
-        let known = self.look_up(&key).await?;
+        let known = survey::look_up(self.runtime, &self.batch, row).await?;
         if self.interrupt.was_asked() {
             stop.get_or_init(|| Stop::Interrupt);
         }
+        if self.has_no_room() && !known.as_ref().is_some_and(is_finished) {
+            stop.get_or_init(|| Stop::Budget);
+        }
         let is_settled = |it: &RunResult| matches!(it.status, Status::Completed | Status::Waiting);
-        if stop.get().is_some() || self.batch.is_spent() || known.as_ref().is_some_and(is_settled) {
+        if stop.get().is_some() || known.as_ref().is_some_and(is_settled) {
             return Ok(Turn { result: known, is_fresh: false });
         }
-        let result = match self.run(row, &key, known.as_ref()).await {
+        let result = match self.run(row, known.as_ref()).await {
             Ok(result) => result,
             // Someone has resumed this one by hand.
             Err(Error::Journal(JournalError::Owned { .. })) => {
@@ -102,7 +107,13 @@ impl Work<'_> {
                 return Ok(Turn { result: known, is_fresh: false });
             }
         };
-        if would_fail_every_row(&result) {
+        // A row that was blocked before does not count, or a few such rows would bar the rest for good.
+        if !is_forbidden(&result) {
+            forbidden.set(0);
+        } else if !known.as_ref().is_some_and(is_forbidden) {
+            forbidden.set(forbidden.get() + 1);
+        }
+        if would_fail_every_row(&result) || forbidden.get() >= MOST_FORBIDDEN {
             stop.get_or_init(|| Stop::Error(result.error.clone().unwrap_or_default()));
         } else if result.status == Status::Cancelled {
             stop.get_or_init(|| Stop::Interrupt);
@@ -111,27 +122,17 @@ impl Work<'_> {
         Ok(Turn { result: Some(result), is_fresh })
     }
 
-    async fn look_up(&self, key: &str) -> Result<Option<RunResult>> {
-        if self.batch.is_new() {
-            return Ok(None);
-        }
-        match self.runtime.journal().result(&Start::id_for(key)).await {
-            Err(JournalError::NoSuchRun(_)) => Ok(None),
-            result => Ok(Some(result?)),
-        }
+    fn has_no_room(&self) -> bool {
+        let Budget { calls, tokens, .. } = self.batch.budget_left();
+        self.batch.is_spent() || calls == Some(0) || tokens == Some(0)
     }
 
-    async fn run(
-        &self,
-        row: &Row,
-        key: &str,
-        known: Option<&RunResult>,
-    ) -> Result<RunResult, Error> {
+    async fn run(&self, row: &Row, known: Option<&RunResult>) -> Result<RunResult, Error> {
         let run = if let Some(known) = known {
             self.runtime.resume(&known.id).within(&self.batch).without_events().await?
         } else {
             let start = self.runtime.start(self.flow, row.inputs.clone(), Budget::default());
-            start.key(key).within(&self.batch).without_events().await?
+            start.key(&survey::key(&self.batch, row)).within(&self.batch).without_events().await?
         };
         let (canceller, mut result) = (run.canceller(), std::pin::pin!(run.result()));
         tokio::select! {
@@ -155,7 +156,12 @@ impl Work<'_> {
         }
         let Some(result) = result else { return Ok(()) };
         summary.usage += result.usage;
+        let is_unfunded = result.usage.calls == 0
+            && result
+                .spent_budget
+                .is_some_and(|own| own == Budget::default() || self.has_no_room());
         if matches!(result.status, Status::Running | Status::Cancelled)
+            || is_unfunded
             || would_fail_every_row(&result)
         {
             return Ok(());
@@ -166,6 +172,10 @@ impl Work<'_> {
         }
         self.spool.add_result(row.number, &self.layout.result(row, &result)?)
     }
+}
+
+fn is_forbidden(result: &RunResult) -> bool {
+    result.error_kind == Some(ModelErrorKind::Forbidden)
 }
 
 /// A bad key or a spent quota is no fault of the row that met it.

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use redraft_runtime::{Budget, Builder, Flow, Runtime};
 
 use super::program_name;
-use crate::batch::{Checker, OutFile, Reading, Work};
+use crate::batch::{Checker, OutFile, Reading, Survey, Work};
 use crate::budget::Limits;
 use crate::exit::{self, Exit, hinted};
 use crate::inputs::Assignments;
@@ -108,7 +108,9 @@ impl Batch {
         flow.model_notice().into_iter().for_each(output::note);
         let concurrency = self.concurrency();
         let batch = self.open(runtime, flow, &out).await?;
-        output::note(&worst_case(flow, spool.rows - spool.bad_rows, self.limits.budget()));
+        let survey = Survey::of(runtime, &batch, &spool).await?;
+        survey.announce(&out.shown)?;
+        output::note(&worst_case(flow, survey.to_run(), batch.budget_left()));
 
         let interrupt = Interrupt::listen().context("cannot listen for signals")?;
         let work = Work { runtime, flow, batch, spool, layout: out.layout(columns), interrupt };
@@ -154,9 +156,6 @@ impl Batch {
                 "add `--redo-pruned` to pay for those rows again, or give new rows a file and an `--out` of their own",
             ));
         }
-        if !batch.is_new() {
-            output::note("going on with an earlier batch: its finished rows are kept");
-        }
         Ok(batch)
     }
 
@@ -175,7 +174,7 @@ impl Batch {
     }
 }
 
-/// The least of what the flow's bound, its own budget and the batch's `limits` allow.
+/// The least of what the flow's bound, its own budget and what is left of the batch's `limits` allow.
 fn worst_case(flow: &Flow, rows: u32, limits: Budget) -> String {
     let (bound, own) = (flow.bound(), flow.graph().budget());
     let calls = own.calls.into_iter().fold(bound.calls, u64::min).saturating_mul(rows.into());

@@ -10,10 +10,11 @@ use redraft_runtime::rerun::{Halt, HaltKind, Prepared, Totals};
 use redraft_runtime::{Budget, Builder, Error, Filter, Runtime};
 use serde_json::json;
 
+use super::program_name;
 use crate::budget::Limits;
 use crate::exit::{Exit, Unreported};
 use crate::output::{self, Reader, Tone};
-use crate::selection::{NamedFlow, Selection, Version};
+use crate::selection::{self, NamedFlow, Selection, Version};
 use crate::setup::{self, Setup};
 use crate::signals::Interrupt;
 use crate::view::rerun as view;
@@ -96,7 +97,11 @@ impl Rerun {
             let flow = NamedFlow::find(runtime, all)?;
             file = file.or(flow.source.clone());
             let filter = Filter { limit: self.limit, ..self.selection.filter() };
-            runtime.rerun_all(self.version.of(&flow, filter)?)
+            let filter = self.version.of(&flow, filter)?;
+            if runtime.journal().count(filter.clone()).await? == 0 {
+                explain_no_runs(runtime, &flow, &filter, all).await?;
+            }
+            runtime.rerun_all(filter)
         } else {
             runtime.rerun(self.run.as_deref().unwrap_or_default())
         };
@@ -118,7 +123,9 @@ impl Rerun {
     }
 
     async fn report(&self, prepared: &Prepared, interrupt: &Interrupt) -> Result<Exit> {
-        output::note(&view::worst_case(prepared, self.limits.budget() != Budget::default()));
+        if prepared.runs() > 0 {
+            output::note(&view::worst_case(prepared, self.limits.budget() != Budget::default()));
+        }
         let (mut totals, mut unpaid) = (Totals::default(), None::<Halt>);
         let mut reports = std::pin::pin!(prepared.reports());
         while let Some(next) = interrupt.unless_asked(reports.try_next()).await {
@@ -155,4 +162,23 @@ impl Rerun {
             None => Exit::Success,
         })
     }
+}
+
+/// `given` is the value of `--all`.
+async fn explain_no_runs(
+    runtime: &Runtime,
+    flow: &NamedFlow,
+    filter: &Filter,
+    given: &str,
+) -> Result<()> {
+    if let Some(why) = selection::left_out(runtime, filter).await? {
+        output::note(&why);
+        return Ok(());
+    }
+    output::note(&selection::no_runs(flow));
+    if flow.source.is_some() {
+        let command = format!("{} rerun --all NAME --flow {given}", program_name());
+        output::note(&format!("to try an edited copy on the runs of the flow NAME: {command}"));
+    }
+    Ok(())
 }

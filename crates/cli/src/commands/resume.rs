@@ -72,7 +72,7 @@ impl Resume {
         if let Some(answer) = self.answer()? {
             resume = resume.answer(self.question(result)?, answer);
         }
-        let subject = Subject { runtime: &runtime, outline: Outline::of_history(&history), budget };
+        let subject = Subject { runtime: &runtime, outline: Outline::of_history(&history) };
         self.follow.to_its_end(subject, async |wants_text| {
             let resume = if wants_text { resume } else { resume.without_text() };
             resume.await.map_err(|error| match error {

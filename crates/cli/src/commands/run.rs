@@ -59,7 +59,7 @@ impl Run {
             flow.model_notice().into_iter().for_each(output::note);
         }
         let budget = self.limits.budget().or(flow.graph().budget());
-        let subject = Subject { runtime: &runtime, outline: Outline::of_flow(&flow), budget };
+        let subject = Subject { runtime: &runtime, outline: Outline::of_flow(&flow) };
         self.follow.to_its_end(subject, async |wants_text| {
             let start = runtime.start(&flow, inputs, budget);
             Ok(if wants_text { start } else { start.without_text() }.await?)

@@ -4,10 +4,9 @@ use anyhow::Result;
 use redraft_runtime::{Builder, Filter, Stats};
 use serde::Serialize;
 
-use super::program_name;
 use crate::exit::Exit;
 use crate::output;
-use crate::selection::{NamedFlow, Period, Version};
+use crate::selection::{self, NamedFlow, Period, Version};
 use crate::setup::{self, Setup};
 use crate::view::{stats, versions};
 
@@ -56,9 +55,9 @@ impl Statistics {
         let filter: Filter = self.version.of(&flow, self.period.filter())?;
         let all = setup::block_on(async {
             if self.by_version {
-                return Ok(runtime.stats_by_version(filter).await?);
+                return Ok(runtime.stats_by_version(filter.clone()).await?);
             }
-            Ok(vec![runtime.stats(filter).await?])
+            Ok(vec![runtime.stats(filter.clone()).await?])
         })?;
         let reports: Vec<_> = all.iter().map(|stats| Report { flow: &flow.name, stats }).collect();
         let is_empty = all.iter().all(|stats| stats.runs == 0);
@@ -72,8 +71,8 @@ impl Statistics {
             }
         };
         if is_empty {
-            let (name, program) = (&flow.name, program_name());
-            output::note(&format!("no runs of `{name}` found; `{program} runs` lists the latest"));
+            let why = setup::block_on(selection::left_out(&runtime, &filter))?;
+            output::note(&why.unwrap_or_else(|| selection::no_runs(&flow)));
         } else if !self.json && all[0].versions.len() > 1 {
             output::note("the flow changed over these runs; --by-version compares its versions");
         }

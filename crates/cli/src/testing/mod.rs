@@ -67,11 +67,25 @@ async fn run_cases(builder: &Builder, path: &Path, report: &mut Report) -> Resul
     let mut writer = Scriptwriter::new(flow.graph(), &mut problems);
     let scripts: Vec<_> =
         spec.cases.iter().map(|(name, case)| writer.script(case, cases.key(name))).collect();
+    let routes = Routes::of(flow.graph());
+    let refute = |routes: &Routes, problems: &mut Problems, fault: &str, hint: &'static str| {
+        let listed = spec.impossible.iter().enumerate();
+        for (index, name) in listed.filter(|(_, name)| !routes.is_untaken(name)) {
+            let at = document.top().key("impossible").item(index).location();
+            problems.push(Diagnostic::new(
+                Code::InvalidValue,
+                at,
+                format!("{fault} `{name}`"),
+                hint,
+            ));
+        }
+    };
+    refute(&routes, &mut problems, "the flow has no route", "copy it from after `no case took`");
     if problems.has_errors() {
         return Err(problems.into());
     }
 
-    report.routes = Routes::of(flow.graph());
+    report.routes = routes;
     for ((name, given), script) in spec.cases.into_iter().zip(scripts) {
         let (at, stand_in) = (cases.key(&name), StandIn::new(script));
         let runtime =
@@ -89,6 +103,8 @@ async fn run_cases(builder: &Builder, path: &Path, report: &mut Report) -> Resul
             Err(error) => report.problems.push(refusal(error, at)?),
         }
     }
+    refute(&report.routes, &mut report.problems, "a case took", "take it out of `impossible`");
+    report.routes.leave_out(&spec.impossible);
     Ok(())
 }
 

@@ -59,6 +59,18 @@ impl Routes {
         }
     }
 
+    /// Whether a route that no case has taken is written this way.
+    pub(super) fn is_untaken(&self, name: &str) -> bool {
+        self.untaken.values().any(|route| route.to_string() == name)
+    }
+
+    /// Stops counting the untaken routes that have these names.
+    pub(super) fn leave_out(&mut self, names: &[String]) {
+        let before = self.untaken.len();
+        self.untaken.retain(|_, route| !names.contains(&route.to_string()));
+        self.total -= before - self.untaken.len();
+    }
+
     pub(super) fn take(&mut self, step: &str, edge: usize, exhausted: bool) {
         self.untaken.shift_remove(&(without_items(step), edge, exhausted));
     }

@@ -18,6 +18,8 @@ pub(super) struct TestSpec {
     pub inputs: Map<String, Value>,
     #[serde(default)]
     pub env: BTreeMap<String, String>,
+    #[serde(default)]
+    pub impossible: Vec<String>,
     pub cases: IndexMap<String, CaseSpec>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use redraft_runtime::{Action, Judgement, RunResult, Status};
+use redraft_runtime::{Action, Judgement, Reason, RunResult, Status};
 
 use super::entry::Entry;
 use super::figures::{count, spending};
@@ -32,6 +32,9 @@ pub(super) fn lines(result: &RunResult, separator: &str, width: usize) -> Vec<Li
     }
     if let (Status::Escalated, Some(reason)) = (result.status, result.reason) {
         say(Tone::Warning, "needs a person", reason.explain());
+        if result.spent_budget.is_some() && reason != Reason::Budget {
+            say(Tone::Warning, "also", Reason::Budget.explain());
+        }
         for gate in objections(result).take(MOST_OBJECTIONS) {
             lines.extend(objection(gate, is_current(gate), width));
         }

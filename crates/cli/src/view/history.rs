@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use redraft_runtime::agents::{Message, Speaker};
-use redraft_runtime::{Budget, Content, Event, Exchange, History, Timestamp, Usage, Visit};
+use redraft_runtime::{Content, Event, Exchange, History, Timestamp, Usage, Visit};
 
 use super::ending;
 use super::entry::{Entry, Mark};
@@ -25,7 +25,7 @@ pub(crate) fn lines(history: &History, is_brief: bool, width: usize) -> Vec<Line
     }
     page.gap();
     page.lines.extend(ending::lines(result, SEPARATOR, page.width));
-    page.lines.extend(onward::lines(result, Budget::default(), page.width));
+    page.lines.extend(onward::lines(result, page.width));
     page.lines
 }
 

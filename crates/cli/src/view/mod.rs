@@ -24,7 +24,7 @@ pub(crate) use outline::Outline;
 pub(crate) use page::readable;
 pub(crate) use question::present_edit;
 pub(crate) use redraft_runtime::figures;
-use redraft_runtime::{Budget, Content, Event, Question, RunResult, Status};
+use redraft_runtime::{Content, Event, Question, RunResult, Status};
 
 use self::live::Live;
 use self::page::SEPARATOR;
@@ -120,8 +120,7 @@ impl View {
         }
     }
 
-    /// `budget` holds the limits that the run is known to be under.
-    pub(crate) fn conclude(&self, result: &RunResult, budget: Budget) {
+    pub(crate) fn conclude(&self, result: &RunResult) {
         let (separator, width) = match &self.manner {
             Manner::Quiet if result.status == Status::Completed => return,
             Manner::Quiet | Manner::Plain => (", ", usize::MAX),
@@ -134,6 +133,6 @@ impl View {
             output::note("the run had nothing more to do, and is unchanged");
         }
         output::tell(&ending::lines(result, separator, width));
-        output::tell(&onward::lines(result, budget, width));
+        output::tell(&onward::lines(result, width));
     }
 }

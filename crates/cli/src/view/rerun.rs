@@ -3,15 +3,12 @@
 use redraft_runtime::rerun::{Flip, HaltKind, Prepared, Report, Ruling, Totals};
 use redraft_runtime::{Action, Bound};
 
-use super::figures::{count, dollars, grouped, short_id};
+use super::figures::{cost, count, dollars, grouped, short_id};
 use crate::output::{Line, Tone};
 
 const ARROW: &str = " → ";
 
 pub(crate) fn worst_case(prepared: &Prepared, has_budget: bool) -> String {
-    if prepared.runs() == 0 {
-        return "no runs found".to_owned();
-    }
     let Bound { calls, usd, .. } = prepared.bound();
     format!(
         "trying {}; if every request has changed, at most {} and {}{}",
@@ -84,7 +81,7 @@ pub(crate) fn totals(totals: &Totals) -> Vec<Line> {
         count(totals.outputs_changed, "output"),
         stopped.unwrap_or_default(),
     );
-    let cost = totals.paid.usd.map_or_else(|| "cost unknown".to_owned(), dollars);
+    let cost = cost(&totals.paid).unwrap_or_else(|| "cost unknown".to_owned());
     let calls = format!(
         "{} reused, {} paid for, {cost}",
         count(totals.reused, "call"),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use redraft_runtime::stats::{Costs, GateStats, OutcomeStats, Rates, RoundStats, StepStats};
 use redraft_runtime::{Stats, Status};
 
-use super::figures::{count, date, dollars, grouped, short_id, time};
+use super::figures::{cost, count, date, dollars, grouped, short_id, time};
 use super::page::{Page, SEPARATOR};
 use super::table;
 use crate::output::{Line, Tone};
@@ -98,9 +98,10 @@ fn round(gate: &GateStats, round: &RoundStats) -> [Line; 6] {
 }
 
 fn step(step: &StepStats) -> [Line; 7] {
+    let total = cost(&step.usage).map_or_else(|| money(None), Line::plain);
     let [cost, high_cost, time, high_time] = costs(&step.per_visit);
     let name = Line::plain(&step.step);
-    [name, number(step.visits), cost, high_cost, time, high_time, money(step.usage.usd)]
+    [name, number(step.visits), cost, high_cost, time, high_time, total]
 }
 
 fn piece(stats: &Stats) -> [Line; 7] {
@@ -121,7 +122,8 @@ fn spend(stats: &Stats) -> String {
         }
         (Some(all), None) => format!("{} on {calls}, and no piece is approved", dollars(all)),
         (None, _) => format!(
-            "unknown, since some of the {calls} had no price or no token count; costs above leave those out"
+            "{}, since some of the {calls} had no price or no token count; costs above leave those out",
+            cost(&stats.usage).unwrap_or_else(|| "unknown".to_owned())
         ),
     }
 }

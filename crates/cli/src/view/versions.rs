@@ -105,6 +105,6 @@ fn spending(stats: &Stats, put: &mut Put<'_>) {
         }
     }
     if stats.approved > 0 {
-        put(PIECE, "share of all spend", money(stats.spend_per_approved));
+        put(PIECE, "cost, with other runs", money(stats.spend_per_approved));
     }
 }

@@ -48,7 +48,13 @@ impl Receipt {
             output_tokens: tokens.map(|tokens| tokens.output),
             cached_tokens: tokens.and_then(|tokens| tokens.cached),
             usd: self.usd,
+            usd_at_least: None,
         }
+    }
+
+    /// Whether the call ran into a cap that is not the budget's.
+    pub(crate) fn is_over_cap(&self) -> bool {
+        self.input_over.is_some() || (!self.squeezed && self.reply.finish == Finish::CutOff)
     }
 
     /// Whether the reply was cut off where a budget ran out.

@@ -63,7 +63,7 @@ impl BatchRow {
     }
 
     pub(crate) async fn forget_pruned(&mut self) -> Result<(), JournalError> {
-        self.update("pruned = 0", (self.name.clone(),)).await
+        self.update("started = started - pruned, pruned = 0", (self.name.clone(),)).await
     }
 
     pub(crate) async fn restart(&mut self, version: Arc<str>) -> Result<(), JournalError> {

@@ -160,6 +160,7 @@ impl Machine {
         }
         let mut effects =
             if self.status == Status::Running { self.issue_effects() } else { Vec::new() };
+        self.alerts.watch(&effects);
         if self.status == Status::Running && !self.tasks.any_in_flight() {
             let ending = self.ending();
             match self.alert(ending) {

@@ -1,6 +1,6 @@
 //! Where a run stands.
 
-use redraft_agents::Content;
+use redraft_agents::{Content, ModelErrorKind};
 use redraft_graph::{Step, TemplateError};
 
 use super::board::Board;
@@ -20,8 +20,12 @@ impl Machine {
     }
 
     pub(super) fn error(&self) -> Option<&String> {
+        self.broken_template().or(self.tasks.first_failure())
+    }
+
+    fn broken_template(&self) -> Option<&String> {
         let mut frames = [&self.root].into_iter().chain(self.children.values());
-        frames.find_map(|frame| frame.broken.as_ref()).or(self.tasks.first_failure())
+        frames.find_map(|frame| frame.broken.as_ref())
     }
 
     /// The frame's own first reason, or else a child's, or else the budget.
@@ -58,7 +62,11 @@ impl Machine {
                 .chain(unsent)
                 .reduce(|first, second| format!("{first}; and {second}")),
             error_kind: self.tasks.first_error_kind(),
-            output: self.output(FrameId::ROOT, &board).unwrap_or_default(),
+            flow_at_fault: self.broken_template().is_some()
+                || self.tasks.first_error_kind() == Some(ModelErrorKind::Cap),
+            spent_budget: self.ledger.is_spent.then_some(self.ledger.budget),
+            // A `result` may read a step that the run stopped short of.
+            output: self.output(FrameId::ROOT, &board).unwrap_or_else(|_| board.draft().cloned()),
             draft: flow.result().and(board.draft()).cloned(),
             approved: self.status == Status::Completed && board.has_passed(),
             ungated: self.status == Status::Completed && board.is_ungated(),

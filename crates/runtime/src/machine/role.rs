@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use redraft_agents::{Agent, Attempt, Fault, Repair, Route, Scene};
+use redraft_agents::{Agent, Attempt, Fault, ModelErrorKind, Repair, Route, Scene};
 use redraft_graph::{Context, Meaning, RoleStep, Step, Target, TemplateError};
 use serde_json::Value;
 
@@ -117,7 +117,8 @@ impl Machine {
             .max_input_tokens
             .filter(|&cap| estimate > cap as usize || consultation.over_cap == Some(cap))
         {
-            return Some(Work::Refused(Performed::failed(too_long(cap))));
+            let kind = Some(ModelErrorKind::Cap);
+            return Some(Work::Refused(Performed::Failed { message: too_long(cap), kind }));
         }
         request.max_tokens = request.max_tokens.or(terms.max_tokens);
         let cap = request.max_tokens;

@@ -209,7 +209,11 @@ impl Machine {
     pub(super) fn settle(&mut self, id: TaskId, result: &Performed) {
         let Some(mut task) = self.tasks.open.remove(&id) else { return };
         self.ledger.release(&id);
-        task.error_kind = if let Performed::Failed { kind, .. } = result { *kind } else { None };
+        task.error_kind = match result {
+            Performed::Failed { kind, .. } => *kind,
+            Performed::Replied(receipt) => receipt.is_over_cap().then_some(ModelErrorKind::Cap),
+            _ => None,
+        };
         let progress = match (result, &mut task.job) {
             (Performed::OverBudget, _) => Progress::OverBudget,
             (Performed::Failed { message, .. }, _) => Progress::Failed(message.clone()),

@@ -225,7 +225,8 @@ impl<'a> Trial<'a> {
             }
             Performed::Failed {
                 message,
-                kind: Some(ModelErrorKind::Setup | ModelErrorKind::Quota),
+                kind:
+                    Some(ModelErrorKind::Setup | ModelErrorKind::Quota | ModelErrorKind::Forbidden),
             } => {
                 return Err(self.payer.block(message));
             }

@@ -1,11 +1,10 @@
 //! Counts runs as the journal tells of them.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use redraft_graph::Source;
+use redraft_graph::{Source, without_items};
 
 use super::gates::{GateTally, Progress, Rulebook};
 use super::spread::CostTally;
@@ -156,13 +155,4 @@ impl Tally {
             steps: steps.collect(),
         }
     }
-}
-
-/// `each/gate` for `each[3]/gate`.
-fn without_items(step: &str) -> Cow<'_, str> {
-    if !step.contains("]/") {
-        return step.into();
-    }
-    let parts = step.split("]/").map(|part| part.rsplit_once('[').map_or(part, |(name, _)| name));
-    parts.collect::<Vec<_>>().join("/").into()
 }

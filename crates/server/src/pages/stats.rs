@@ -33,7 +33,7 @@ fn totals(stats: &Stats) -> Markup {
     headline_figures(&[
         ("Runs", grouped(stats.runs)),
         ("Approved", percent(share(stats.approved, stats.runs))),
-        ("Spent", dollars(stats.usage.usd)),
+        ("Spent", redraft_runtime::figures::cost(&stats.usage).unwrap_or_else(|| dollars(None))),
         ("Spent per approval", each(dollars(stats.spend_per_approved))),
         ("Median time to approval", each(median.unwrap_or_default())),
     ])

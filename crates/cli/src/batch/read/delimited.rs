@@ -7,6 +7,7 @@ use csv_core::{ReadFieldResult, ReaderBuilder};
 
 use super::table::{self, GridRow, Header};
 use super::{Cell, Checker, MOST_ROW_BYTES, too_long, utf8};
+use crate::exit::hinted;
 
 const OTHER_SEPARATORS: [u8; 3] = *b";\t|";
 /// It is never part of UTF-8.
@@ -61,6 +62,8 @@ impl<R: BufRead> Parser<R> {
     fn row(&mut self) -> Result<Option<GridRow>> {
         let (mut cells, mut field, mut piece) = (Vec::new(), Vec::new(), [0; 1024]);
         let (mut first_line, mut size) = (None, 0);
+        // The cell as it is in the file, and the line on which it begins.
+        let (mut raw, mut cell_line) = (Vec::new(), self.line);
         loop {
             let input = self.source.fill_buf()?;
             let line = first_line.unwrap_or(self.line);
@@ -70,6 +73,12 @@ impl<R: BufRead> Parser<R> {
             }
             let (result, read, written) = self.fields.read_field(input, &mut piece);
             for &byte in &input[..read] {
+                if raw.is_empty() {
+                    cell_line = self.line;
+                }
+                if !raw.is_empty() || !is_line_end(byte) {
+                    raw.push(byte);
+                }
                 match (std::mem::replace(&mut self.previous, byte), byte) {
                     (b'\r', b'\n') => {}
                     (_, b'\r' | b'\n') => self.line += 1,
@@ -82,8 +91,13 @@ impl<R: BufRead> Parser<R> {
             let line = first_line.unwrap_or(line);
             ensure!(size <= MOST_ROW_BYTES, "{}, or has an open quote", too_long(line));
             if let ReadFieldResult::Field { record_end } = result {
-                cells.push(Cell::Text(utf8(&field, line)?.to_owned()));
+                // The separator or line end.
+                raw.pop();
+                let text =
+                    if has_stray_quote(&raw) { as_written(&raw, cell_line)? } else { &field };
+                cells.push(Cell::Text(utf8(text, line)?.to_owned()));
                 field.clear();
+                raw.clear();
                 if record_end {
                     return Ok(Some(GridRow { line, cells }));
                 }
@@ -104,4 +118,33 @@ impl<R: BufRead> Parser<R> {
         }
         Ok(())
     }
+}
+
+fn is_line_end(byte: u8) -> bool {
+    matches!(byte, b'\r' | b'\n')
+}
+
+/// Whether a cell opens with a quote, and goes on after the one that closes it.
+fn has_stray_quote(raw: &[u8]) -> bool {
+    let [b'"', rest @ ..] = raw else { return false };
+    let mut rest = rest;
+    loop {
+        rest = match rest {
+            [] | [b'"'] => return false,
+            [b'"', b'"', rest @ ..] => rest,
+            [b'"', ..] => return true,
+            [_, rest @ ..] => rest,
+        };
+    }
+}
+
+/// On one line, stray quotes are only text. Across lines, they have swallowed rows.
+fn as_written(raw: &[u8], line: u64) -> Result<&[u8]> {
+    if raw.iter().copied().any(is_line_end) {
+        return Err(hinted(
+            format!("a quote at line {line} is closed only in the middle of a later line's cell"),
+            "put the whole cell in quotes, and double each quote inside it",
+        ));
+    }
+    Ok(raw)
 }

@@ -9,6 +9,9 @@ use serde_json::value::RawValue;
 use super::{Cell, Checker, MOST_ROW_BYTES, Record, too_long, utf8};
 use crate::exit::hinted;
 
+const SHAPE: &str =
+    "JSON Lines has one whole object on each line, with no commas or brackets around them";
+
 pub(super) fn read(mut source: impl BufRead, checker: &mut Checker<'_>) -> Result<()> {
     let (mut bytes, mut line) = (Vec::new(), 0);
     let (mut has_object, mut first_fault) = (false, None);
@@ -20,6 +23,9 @@ pub(super) fn read(mut source: impl BufRead, checker: &mut Checker<'_>) -> Resul
             if text.trim().is_empty() {
                 continue;
             }
+            if checker.rows() == 0 && text.trim_start().starts_with('[') {
+                return Err(hinted("it is a JSON array", SHAPE));
+            }
             let record = record(line, text, checker)?;
             has_object |= record.fault.is_none();
             first_fault = first_fault.or_else(|| Some((line, record.fault.clone()?)));
@@ -28,10 +34,7 @@ pub(super) fn read(mut source: impl BufRead, checker: &mut Checker<'_>) -> Resul
         bytes.clear();
     }
     match first_fault.filter(|_| !has_object) {
-        Some((line, fault)) => Err(hinted(
-            format!("line {line}: {fault}"),
-            "JSON Lines has one whole object on each line, with no commas or brackets around them",
-        )),
+        Some((line, fault)) => Err(hinted(format!("line {line}: {fault}"), SHAPE)),
         None => Ok(()),
     }
 }

@@ -26,7 +26,10 @@ pub(super) fn read(path: &Path, sheet: Option<&str>, checker: &mut Checker<'_>) 
     for name in &names {
         found.push((name, table::find_header(rows(&mut workbook, name, Vec::new())?, checker)?));
     }
-    let best = found.iter().rev().max_by_key(|(_, header)| (header.inputs_named, header.is_wide));
+    let best = found
+        .iter()
+        .rev()
+        .max_by_key(|(_, header)| (header.is_complete, header.inputs_named, header.is_wide));
     let &(name, header) = best.with_context(|| {
         format!("it has no such sheet, only `{}`", workbook.sheet_names().join("`, `"))
     })?;
