@@ -1,5 +1,6 @@
 //! Drives a machine on tokio: owns its clock, journals its inputs and performs its effects.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use futures_util::stream::FuturesUnordered;
@@ -113,7 +114,7 @@ impl Driver {
         // A run holds a place for as long as any of its effects is more than a sleep.
         let (mut place, mut at_work) = (None, 0_usize);
         let result = loop {
-            for event in self.records.drain(..).flat_map(|record| record.events) {
+            for event in take(&mut self.records).into_iter().flat_map(|record| record.events) {
                 spans.follow(&event);
                 number += 1;
                 stage.watcher.send_numbered(Some(number), || event);
@@ -127,7 +128,7 @@ impl Driver {
                 place = self.wait_for_place(host, &cancel).await;
             }
             let may_begin = !cancel.is_cancelled() && !host.as_ref().is_some_and(Host::is_stopping);
-            for effect in self.effects.drain(..).filter(|_| may_begin) {
+            for effect in take(&mut self.effects).into_iter().filter(|_| may_begin) {
                 let (span, work) = (spans.of(&effect.step), usize::from(!effect.is_sleep()));
                 at_work += work;
                 in_flight

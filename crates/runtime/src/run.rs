@@ -47,7 +47,8 @@ impl Run {
     /// A handle on a run that has nothing to do but say where it stands.
     pub(crate) fn stopped(result: RunResult) -> Self {
         let (sender, events) = tokio::sync::mpsc::unbounded_channel();
-        let _ = sender.send((None, Event::RunStopped { result: Box::new(result.clone()) }));
+        let _ =
+            sender.send(Box::new((None, Event::RunStopped { result: Box::new(result.clone()) })));
         Self::new(
             result.id.clone(),
             events,
@@ -74,7 +75,7 @@ impl Run {
     /// The next event, with its number if it is stored. That is its place in
     /// [`History::events`](crate::History::events), from 1, and so holds across processes.
     pub async fn next_numbered(&mut self) -> Option<(Option<u64>, Event)> {
-        self.events.recv().await
+        self.events.recv().await.map(|next| *next)
     }
 
     /// Waits for the run to stop. Failing and being cancelled are errors.
@@ -94,6 +95,6 @@ impl Stream for Run {
     type Item = Event;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Event>> {
-        self.events.poll_recv(context).map(|next| next.map(|(_, event)| event))
+        self.events.poll_recv(context).map(|next| next.map(|next| next.1))
     }
 }

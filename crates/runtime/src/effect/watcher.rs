@@ -18,7 +18,8 @@ pub(crate) enum Interest {
 }
 
 /// An event, and its number if it is stored.
-pub(crate) type Numbered = (Option<u64>, Event);
+/// Boxed, since a channel makes room for 32 at a time, in every run.
+pub(crate) type Numbered = Box<(Option<u64>, Event)>;
 
 pub(crate) struct Watcher {
     events: UnboundedSender<Numbered>,
@@ -53,7 +54,7 @@ impl Watcher {
     pub(crate) fn send_numbered(&self, number: Option<u64>, event: impl FnOnce() -> Event) {
         if self.is_listening() {
             // A reader who has left is no concern of the run's.
-            let _ = self.events.send((number, event()));
+            let _ = self.events.send(Box::new((number, event())));
         }
     }
 

@@ -27,20 +27,23 @@ impl Machine {
         step: &Step,
         answer: &Content,
     ) -> Result<Content, serde_json::Error> {
-        let mut output = answer.to_value();
-        let Verdict { mut feedback, failed, score, mut action } = Verdict::deserialize(&output)?;
+        let mut output = answer.clone();
+        let Verdict { mut feedback, failed, score, mut action } =
+            Verdict::deserialize(answer.data().unwrap_or(&Value::Null))?;
         let missed_bar = step.min_score.filter(|&bar| score < bar);
         if action == Action::Proceed && (missed_bar.is_some() || !failed.is_empty()) {
             action = Action::Retry;
             if let Some(bar) = missed_bar {
                 feedback = format!("Scored {score}; needs {bar}. {feedback}");
             }
-            (output["action"], output["feedback"]) =
+            let mut fields = answer.to_value();
+            (fields["action"], fields["feedback"]) =
                 (action.as_str().into(), feedback.as_str().into());
+            output = fields.into();
         }
         let judgement =
             Judgement { score: Some(score), failed, ..self.judgement(id, step, action, &feedback) };
-        Ok(self.judge(id, step, judgement, output.into(), false))
+        Ok(self.judge(id, step, judgement, output, false))
     }
 
     pub(super) fn decide(&mut self, id: FrameId, step: &Step, decision: Decision) -> Content {
