@@ -177,6 +177,8 @@ scenario("the inbox approves, edits fields, resumes, and gives rounds and budget
   await press(page, "Give more rounds");
   await page.getByRole("heading", { name: "Draft 4" }).waitFor();
   await standing(page, "Escalated");
+  await press(page, "Dismiss");
+  await standing(page, "Cancelled");
 });
 
 scenario("a live update keeps what is being typed, even if its question is gone", async (page) => {

@@ -22,6 +22,7 @@ pub struct Resume<'a> {
     pub(crate) runtime: &'a Runtime,
     pub(crate) run: String,
     pub(crate) with: Resumption,
+    pub(crate) seen_calls: Option<u64>,
     pub(crate) interest: Interest,
     pub(crate) batch: Option<&'a Batch>,
     pub(crate) host: Option<&'a Host>,
@@ -48,6 +49,14 @@ pub enum ResumeError {
     /// The question was answered already, or was never asked.
     #[error("the run is not waiting for an answer to question `{0}`")]
     NotAsked(String),
+    /// The run has gone on since the caller saw it.
+    #[error("the run has gone on since it was seen: its count of calls is {now}, not {seen}")]
+    Stale {
+        /// The calls that the caller saw.
+        seen: u64,
+        /// The calls that it has made.
+        now: u64,
+    },
     /// The answer holds nothing, or an edit does not fit the draft's fields.
     #[error("the answer cannot be used: {0}")]
     BadAnswer(String),
@@ -72,6 +81,11 @@ impl<'a> Resume<'a> {
     pub fn more(mut self, rounds: u32) -> Self {
         self.with.more = rounds;
         self
+    }
+
+    /// Goes on only if the run has made exactly this many calls, so that a repeat pays for nothing.
+    pub fn seen_calls(self, calls: u64) -> Self {
+        Self { seen_calls: Some(calls), ..self }
     }
 
     /// Replaces the limits that `budget` has. What the run has spent still counts.
@@ -139,7 +153,7 @@ impl<'a> Resume<'a> {
     pub(crate) async fn cancel(self) -> Result<RunResult, Error> {
         let (writer, (_, machine, _)) = self.take().await?;
         let result = machine.result();
-        if matches!(result.status, Status::Running | Status::Waiting) {
+        if !matches!(result.status, Status::Completed | Status::Cancelled) {
             return Ok(Driver::new(machine, writer).cancel().await?);
         }
         writer.release().await?;
@@ -162,6 +176,12 @@ impl<'a> Resume<'a> {
         for (number, record) in records.iter().enumerate() {
             if !machine.replay(record.at, &record.input, &record.events) {
                 return Err(ResumeError::Diverged(number).into());
+            }
+        }
+        if let Some(seen) = self.seen_calls {
+            let now = machine.result().usage.calls;
+            if seen != now {
+                return Err(ResumeError::Stale { seen, now }.into());
             }
         }
         let with = machine.vet(self.with.clone())?;

@@ -96,14 +96,15 @@ impl Runtime {
             runtime: self,
             run: run.to_owned(),
             with: Resumption::default(),
+            seen_calls: None,
             interest: Interest::Text,
             batch: None,
             host: None,
         }
     }
 
-    /// Cancels a stored run that is waiting or interrupted, and leaves any other as it is. One that
-    /// is at work is refused: its [`Canceller`](crate::Canceller) stops it.
+    /// Cancels a stored run that has not completed, with no call and no alert. One that is at work
+    /// is refused: its [`Canceller`](crate::Canceller) stops it.
     pub async fn cancel(&self, run: &str) -> Result<RunResult, Error> {
         self.resume(run).cancel().await
     }

@@ -43,13 +43,17 @@ pub(crate) async fn require(State(token): State<Token>, request: Request, next: 
     if token.admits(header(&request, &AUTHORIZATION)) {
         return next.run(request).await;
     }
-    let body = if header(&request, &ACCEPT).contains("text/html") {
+    let body = if wants_page(&request) {
         pages::shell(request.uri())
     } else {
         let message = "send the server's token as `Authorization: Bearer TOKEN`";
         ApiError::new(Code::Unauthorized, message).into_response()
     };
     (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], body).into_response()
+}
+
+pub(crate) fn wants_page(request: &Request) -> bool {
+    header(request, &ACCEPT).contains("text/html")
 }
 
 fn header<'a>(request: &'a Request, name: &HeaderName) -> &'a str {

@@ -148,6 +148,9 @@ impl From<Error> for ApiError {
             Error::Resume(ResumeError::NotAsked(_)) => {
                 Self::new(Code::StaleAnswer, message).at("question")
             }
+            Error::Resume(ResumeError::Stale { .. }) => {
+                Self::new(Code::StaleAnswer, message).at("seen_calls")
+            }
             Error::Resume(ResumeError::BadAnswer(_)) => Self::new(Code::InvalidField, message),
             Error::Resume(ResumeError::NoSpentLoop) => {
                 Self::new(Code::Conflict, message).at("more")

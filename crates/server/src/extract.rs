@@ -1,7 +1,9 @@
 //! Extractors whose refusals are JSON that names the field.
 
+use std::fmt::Display;
+
 use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
@@ -34,7 +36,7 @@ impl<T: DeserializeOwned> FromRequest<Service> for Body<T> {
             serde_json::Deserializer::from_slice(if bytes.is_empty() { b"{}" } else { &bytes });
         let value = serde_path_to_error::deserialize(&mut json).map_err(|error| {
             if error.inner().is_data() {
-                ApiError::invalid(&error.path().to_string(), error.to_string())
+                blame(Code::InvalidField, &error)
             } else {
                 not_json(error.inner())
             }
@@ -51,11 +53,24 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
-        let query = Query::try_from_uri(&parts.uri);
-        query
-            .map(|Query(params)| Self(params))
-            .map_err(|rejection| ApiError::new(Code::BadRequest, rejection.body_text()))
+        let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        let params = serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs));
+        params.map(Self).map_err(|error| blame(Code::BadRequest, &error))
     }
+}
+
+/// Names the field at fault, unless that is the whole.
+fn blame(code: Code, error: &serde_path_to_error::Error<impl Display>) -> ApiError {
+    let (cause, path) = (error.inner().to_string(), error.path());
+    // The path of these stops at the object, and only the message has the field.
+    let named = ["missing field `", "duplicate field `"]
+        .into_iter()
+        .find_map(|opening| cause.strip_prefix(opening)?.split('`').next());
+    let within = path.iter().next().map(|_| path.to_string());
+    let field: Vec<&str> = within.as_deref().into_iter().chain(named).collect();
+    let place = within.as_ref().map(|path| format!("`{path}`: ")).unwrap_or_default();
+    let refusal = ApiError::new(code, place + &cause);
+    if field.is_empty() { refusal } else { refusal.at(&field.join(".")) }
 }
 
 /// The route's variable: a flow's name or a run's id.

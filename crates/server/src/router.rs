@@ -7,7 +7,7 @@ use axum::extract::{DefaultBodyLimit, MatchedPath, Request, State};
 use axum::http::HeaderValue;
 use axum::http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use axum::middleware::{Next, from_fn_with_state};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use tracing::{Instrument, field};
 
 use crate::error::{ApiError, Code};
@@ -18,19 +18,23 @@ impl Service {
     pub fn router(&self, token: Token) -> Router {
         let wrong_method =
             || async { ApiError::new(Code::MethodNotAllowed, "this path takes another method") };
-        let no_route = || async {
-            ApiError::new(Code::NotFound, "there is no such path; /openapi.json lists them")
-        };
         api::guarded_routes()
             .merge(pages::routes())
             .method_not_allowed_fallback(wrong_method)
             .fallback(no_route)
             .layer(from_fn_with_state(token, auth::require))
             .layer(from_fn_with_state(self.clone(), observe))
-            .merge(api::open_routes())
+            .merge(api::open_routes().method_not_allowed_fallback(wrong_method))
             .layer(DefaultBodyLimit::max(self.settings().max_body_bytes))
             .with_state(self.clone())
     }
+}
+
+async fn no_route(State(service): State<Service>, request: Request) -> Response {
+    if auth::wants_page(&request) {
+        return pages::not_found(&service).await;
+    }
+    ApiError::new(Code::NotFound, "there is no such path; /openapi.json lists them").into_response()
 }
 
 /// Traces, logs and counts a request by its route, so that nothing a caller wrote is among them.

@@ -162,6 +162,18 @@ async fn the_alerter_runs_once_for_each_bad_ending_and_sees_the_best_draft() {
 }
 
 #[tokio::test]
+async fn cancelling_an_escalated_run_sends_no_second_alert() {
+    let outside = Recorder::default();
+    let model =
+        Scripted::new().step("writer", drafts(1)).step("reviewer", [Verdict::alert("Help.")]);
+    let builder = builder().model(model).outside(outside.clone());
+    let (runtime, result) = begin(builder, &format!("{ALERTER}{GATED}"), "").await;
+    assert_eq!(result.status, Status::Escalated);
+    assert_eq!(runtime.cancel("last").await.unwrap().status, Status::Cancelled);
+    assert_eq!(outside.sent().len(), 1);
+}
+
+#[tokio::test]
 async fn an_alerter_that_fails_says_so_and_can_be_tried_again() {
     let model =
         Scripted::new().step("writer", drafts(1)).step("reviewer", [Verdict::alert("Help.")]);

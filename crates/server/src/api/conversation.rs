@@ -71,6 +71,10 @@ impl Conversation {
         if request.trim().is_empty() {
             return Err(refusal("the user's last message is empty".to_owned()));
         }
+        if fields.iter().next().is_none() {
+            let name = flow.graph().name();
+            return Err(refusal(format!("the flow `{name}` has no input to take the message")));
+        }
         let first = fields.iter().next().filter(|(name, _)| *name != HISTORY);
         let whole = fields.iter().find(|(name, _)| *name == HISTORY);
         let first = first.map(|(name, _)| (name, fields.convert(name, &request)));
@@ -104,6 +108,7 @@ pub(super) fn answer(result: Result<RunResult, JournalError>) -> Result<RunResul
     let why = match (result.status, result.reason, &result.error) {
         (Status::Completed, ..) if !result.ungated => return Ok(result),
         (Status::Completed, ..) => "ended with a draft that its gate has not passed".to_owned(),
+        (Status::Running, _, Some(cause)) => format!("cannot be taken up: {cause}"),
         (Status::Running, ..) => "is not finished; it goes on when the server is back".to_owned(),
         (Status::Failed, _, Some(error)) => format!("failed: {error}"),
         (Status::Escalated, Some(reason), _) => {

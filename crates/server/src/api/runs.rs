@@ -107,7 +107,7 @@ pub(super) async fn list(
     let (statuses, limit) = (status.into_iter().collect(), limit.or(Some(USUAL_LIMIT)));
     let filter =
         Filter { flow, statuses, reason, approved, since, before, limit, ..service.filter() };
-    Ok(Json(service.runtime().journal().runs(filter).await?))
+    Ok(Json(service.runs(filter).await?))
 }
 
 pub(super) async fn show(
@@ -134,6 +134,8 @@ pub(super) async fn events(
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Resumption {
+    /// The run's `usage.calls` as you saw it. With it, a repeat is refused rather than paid for.
+    seen_calls: Option<u64>,
     /// The id of the question that `approve`, `edit` or `reject` answers.
     question: Option<String>,
     /// The draft may proceed.
@@ -171,7 +173,7 @@ impl Resumption {
             self.budget.map(|limits| limits.parse::<redraft_runtime::Budget>()).transpose();
         let budget = budget.map_err(|error| ApiError::invalid("budget", error.to_string()))?;
         let (answer, budget) = (self.question.zip(answer), budget.unwrap_or_default());
-        Ok(Continuation { answer, more: self.more, budget, streams })
+        Ok(Continuation { answer, seen_calls: self.seen_calls, more: self.more, budget, streams })
     }
 }
 
@@ -179,8 +181,14 @@ pub(super) async fn resume(
     State(service): State<Service>,
     Named(id): Named,
     Params(manner): Params<Manner>,
+    headers: HeaderMap,
     Body(resumption): Body<Resumption>,
 ) -> Result<(StatusCode, Json<RunResult>), ApiError> {
+    if headers.contains_key(IDEMPOTENCY_KEY) {
+        let message = "a resume takes no Idempotency-Key; to make it safe to repeat, send the \
+                       run's `usage.calls` as `seen_calls`";
+        return Err(ApiError::new(Code::BadRequest, message).at(IDEMPOTENCY_KEY));
+    }
     let field = if resumption.reject.is_some() { "reject" } else { "edit" };
     let resumed = service.resume(&id, resumption.into_continuation(manner.stream)?).await;
     resumed.map_err(|error| match error.code {

@@ -10,7 +10,7 @@ use super::runs::Selection;
 /// The statuses that put a run in the inbox, in the order that they are shown.
 pub(super) const STATUSES: [Status; 3] = [Status::Waiting, Status::Escalated, Status::Failed];
 
-/// The newest runs with one status.
+/// Some of the runs with one status. Those that are `running` cannot be taken up.
 pub(super) struct Tray {
     pub status: Status,
     pub total: usize,
@@ -27,10 +27,11 @@ pub(super) fn page(trays: &[Tray]) -> Markup {
         }
         @for tray in trays.iter().filter(|tray| !tray.runs.is_empty()) {
                 div.bar.tray id={ "tray-" (tray.status) } {
-                    h2 { (standing(tray.status, false).1) " " span.count { (tray.total) } }
+                    @let is_stuck = tray.status == Status::Running;
+                    h2 { (if is_stuck { "Interrupted" } else { standing(tray.status, false).1 }) " " span.count { (tray.total) } }
                     @if tray.total > tray.runs.len() {
                         @let all = Selection { status: Some(tray.status), ..Selection::default() };
-                        a href=(all.address()) { "These are the newest " (tray.runs.len()) ". See all" }
+                        a href=(all.address()) { "Showing " (tray.runs.len()) ". See all" }
                     }
                 }
                 @for run in &tray.runs { (item(run)) }

@@ -12,6 +12,7 @@ mod run;
 mod runs;
 mod shell;
 mod stats;
+mod unrendered;
 
-pub(crate) use routes::routes;
+pub(crate) use routes::{not_found, routes};
 pub(crate) use shell::shell;

@@ -8,6 +8,8 @@ use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd, html};
 use redraft_runtime::changes::{Comparison, compare};
 
+use super::unrendered::Unrendered;
+
 /// An HTML parser's time grows with the square of the depth, so deeper tags are left out.
 const MOST_DEPTH: usize = 24;
 
@@ -25,6 +27,7 @@ static SANITISER: LazyLock<ammonia::Builder<'static>> = LazyLock::new(|| {
     let mut sanitiser = ammonia::Builder::default();
     sanitiser
         .rm_tags(["img"])
+        .add_tag_attributes("li", ["value"])
         .url_schemes(HashSet::from(["http", "https", "mailto"]))
         .url_relative(UrlRelative::Deny)
         .set_tag_attribute_value("a", "target", "_blank");
@@ -56,7 +59,7 @@ fn render(events: Vec<Event<'_>>) -> Markup {
 
 fn parse(text: &str) -> Vec<Event<'_>> {
     let mut depth = 0;
-    let is_shallow = |event: &Event<'_>| match event {
+    let mut is_shallow = |event: &Event<'_>| match event {
         Event::Start(_) => {
             depth += 1;
             depth <= MOST_DEPTH
@@ -67,7 +70,38 @@ fn parse(text: &str) -> Vec<Event<'_>> {
         }
         _ => true,
     };
-    Parser::new_ext(text, Options::ENABLE_TABLES).filter(is_shallow).flat_map(tame).collect()
+    let (mut unrendered, mut events) = (Unrendered::new(text), Vec::new());
+    for (event, range) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
+        let passed = unrendered.before(&event, range.clone());
+        let (before, after) = match (passed, &event) {
+            (None, _) => (Vec::new(), Vec::new()),
+            (Some(words), Event::End(TagEnd::Link | TagEnd::Image)) => {
+                (Vec::new(), aside(format!(" {words}")))
+            }
+            (Some(words), Event::End(TagEnd::TableRow)) => {
+                (within("<td>", Event::Text(words.into()), "</td>").into(), Vec::new())
+            }
+            (Some(words), _) => (aside(format!("{words}\n")), Vec::new()),
+        };
+        events.extend(before);
+        if is_shallow(&event) {
+            // A browser would count on from the first number, whatever the others are.
+            if event == Event::Start(Tag::Item)
+                && let Some(number) = unrendered.number(&range)
+            {
+                events.push(Event::Html(format!("<li value={}>", &text[number]).into()));
+            } else {
+                events.extend(tame(event));
+            }
+        }
+        events.extend(after);
+    }
+    events.extend(unrendered.rest().into_iter().flat_map(|words| aside(format!("{words}\n"))));
+    events
+}
+
+fn aside(words: String) -> Vec<Event<'static>> {
+    within("<small>", Event::Text(words.into()), "</small>").into()
 }
 
 /// Whoever approves a draft must see all of it, so HTML is shown as text and an image as a link.

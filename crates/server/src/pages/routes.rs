@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::get;
 use maud::Markup;
-use redraft_runtime::{Filter, History, Journal, JournalError};
+use redraft_runtime::{Filter, History, Journal, JournalError, Status};
 
 use super::inbox::{self, Tray};
 use super::parts::{notice, run_title, sentence};
@@ -14,7 +14,7 @@ use super::runs::Selection;
 use super::shell::{Page, Section};
 use super::{flows, run, runs, stats};
 use crate::Service;
-use crate::error::ApiError;
+use crate::error::{ApiError, Code};
 use crate::extract::{Named, Params};
 
 const RECENT_RUNS: u32 = 8;
@@ -52,9 +52,15 @@ async fn respond(
         }
     };
     let filter = Filter { statuses: inbox::STATUSES.into(), ..service.filter() };
-    let inbox = service.runtime().journal().count(filter).await.unwrap_or(0);
+    let inbox =
+        service.runtime().journal().count(filter).await.unwrap_or(0) + service.stuck_runs().len();
     // Statistics read every run, which is too much to do every few seconds.
     Page { section, title, body, polls: section != Section::Stats }.respond(status, inbox)
+}
+
+pub(crate) async fn not_found(service: &Service) -> Response {
+    let refusal = ApiError::new(Code::NotFound, "there is no page at this address");
+    respond(service, Section::Flows, async { Err(refusal) }).await
 }
 
 async fn histories(journal: &Journal, filter: Filter) -> Result<Vec<History>, JournalError> {
@@ -70,8 +76,9 @@ async fn all_flows(State(service): State<Service>) -> Response {
     respond(&service, Section::Flows, async { Ok(("Flows".to_owned(), body)) }).await
 }
 
-async fn one_flow(State(service): State<Service>, Named(name): Named) -> Response {
+async fn one_flow(State(service): State<Service>, name: Result<Named, ApiError>) -> Response {
     let page = async {
+        let Named(name) = name?;
         let flow = service.flow(&name)?;
         let filter =
             Filter { flow: Some(name.clone()), limit: Some(RECENT_RUNS), ..service.filter() };
@@ -101,8 +108,9 @@ async fn all_runs(
     respond(&service, Section::Runs, page).await
 }
 
-async fn one_run(State(service): State<Service>, Named(id): Named) -> Response {
+async fn one_run(State(service): State<Service>, id: Result<Named, ApiError>) -> Response {
     let page = async {
+        let Named(id) = id?;
         let journal = service.runtime().journal();
         let history = service.history(&id).await?;
         let flow = service.runtime().graph(journal.flow_of(&history.result.id).await?).ok();
@@ -120,6 +128,12 @@ async fn waiting(State(service): State<Service>) -> Response {
                 histories(journal, Filter { limit: Some(RUNS_PER_TRAY), ..all.clone() }).await?;
             trays.push(Tray { status, total: journal.count(all).await?, runs });
         }
+        let (stuck, mut runs) = (service.stuck_runs(), Vec::new());
+        for id in stuck.iter().take(RUNS_PER_TRAY as usize) {
+            // It may have been pruned, or be past reading.
+            runs.extend(service.history(id).await.ok());
+        }
+        trays.push(Tray { status: Status::Running, total: stuck.len(), runs });
         Ok(("Inbox".to_owned(), inbox::page(&trays)))
     };
     respond(&service, Section::Inbox, page).await

@@ -6,8 +6,8 @@ use std::time::Duration;
 use futures_util::{Stream, stream};
 use redraft_runtime::{JournalError, RunResult, Status};
 
+use super::Service;
 use super::live::{Cursor, Numbered};
-use super::{Service, lock};
 
 /// How often to look at a run that another process is at work on.
 const POLL: Duration = Duration::from_millis(250);
@@ -61,7 +61,7 @@ impl Service {
     }
 
     fn expects_more(&self, result: &RunResult) -> bool {
-        let is_stuck = result.interrupted && lock(&self.0.stuck).contains(&*result.id);
+        let is_stuck = result.interrupted && result.error.is_some();
         result.status == Status::Running && !is_stuck && !self.is_stopping()
     }
 }

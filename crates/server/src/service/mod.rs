@@ -3,9 +3,10 @@
 mod follow;
 mod live;
 mod runs;
+mod stuck;
 mod upkeep;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -14,6 +15,7 @@ use live::Live;
 use redraft_runtime::graph::did_you_mean;
 use redraft_runtime::{Filter, Flow, History, Host, JournalError, RunResult, Runtime};
 pub(crate) use runs::{Continuation, Order};
+use stuck::Stuck;
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
@@ -54,8 +56,8 @@ struct Shared {
     /// A permit for each run in hand, at work or queued.
     room: Arc<Semaphore>,
     live: Mutex<BTreeMap<Arc<str>, Arc<Live>>>,
-    /// Interrupted runs that could not be resumed here, and are not tried again unasked.
-    stuck: Mutex<BTreeSet<String>>,
+    /// Interrupted runs that could not be resumed here.
+    stuck: Mutex<Stuck>,
     tasks: TaskTracker,
     metrics: Metrics,
 }
@@ -149,19 +151,36 @@ impl Service {
         Filter { id: Some(id.to_owned()), ..self.filter() }
     }
 
+    /// The runs that match. One that cannot be taken up has the cause as its `error`.
+    pub(crate) async fn runs(&self, filter: Filter) -> Result<Vec<RunResult>, JournalError> {
+        let mut runs = self.runtime().journal().runs(filter).await?;
+        let stuck = lock(&self.0.stuck);
+        for run in &mut runs {
+            stuck.explain(run);
+        }
+        Ok(runs)
+    }
+
+    /// The ids of the runs that cannot be taken up.
+    pub(crate) fn stuck_runs(&self) -> Vec<String> {
+        lock(&self.0.stuck).ids()
+    }
+
     /// Where one of this server's runs stands.
     pub(crate) async fn result(&self, id: &str) -> Result<RunResult, JournalError> {
-        let found = self.runtime().journal().runs(self.only(id)).await?.pop();
+        let found = self.runs(self.only(id)).await?.pop();
         found.ok_or_else(|| JournalError::NoSuchRun(id.to_owned()))
     }
 
     /// All that one of this server's runs did.
     pub(crate) async fn history(&self, id: &str) -> Result<History, JournalError> {
         let journal = self.runtime().journal();
-        match journal.count(self.only(id)).await? {
-            0 => Err(JournalError::NoSuchRun(id.to_owned())),
-            _ => journal.history(id).await,
+        if journal.count(self.only(id)).await? == 0 {
+            return Err(JournalError::NoSuchRun(id.to_owned()));
         }
+        let mut history = journal.history(id).await?;
+        lock(&self.0.stuck).explain(&mut history.result);
+        Ok(history)
     }
 
     fn live(&self, id: &str) -> Option<Arc<Live>> {

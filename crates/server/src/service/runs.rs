@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use redraft_runtime::{Answer, Budget, Error, Flow, JournalError, Run, RunResult, Start, Status};
+use redraft_runtime::{
+    Answer, Budget, Error, Flow, JournalError, Reason, Run, RunResult, Start, Status,
+};
 use serde_json::{Map, Value};
 use tokio::sync::{OwnedSemaphorePermit, watch};
+use tracing::Instrument;
 
 use super::live::{Live, Log};
 use super::{Service, lock};
@@ -25,6 +28,8 @@ pub(crate) struct Order {
 pub(crate) struct Continuation {
     /// A question's id, and its answer.
     pub answer: Option<(String, Answer)>,
+    /// How many calls the run had made when the caller saw it.
+    pub seen_calls: Option<u64>,
     pub more: u32,
     pub budget: Budget,
     /// As for an [`Order`].
@@ -34,23 +39,40 @@ pub(crate) struct Continuation {
 impl Service {
     /// Returns the run's id once it is stored.
     pub(crate) async fn start(&self, flow: &Flow, order: Order) -> Result<Arc<str>, ApiError> {
-        let name = flow.graph().name();
-        let inputs = flow.graph().inputs().accept(order.inputs.into())?;
+        let (service, flow) = (self.clone(), flow.clone());
+        self.see_through(async move { service.admit(&flow, order).await }).await
+    }
+
+    /// A handler is dropped when its client hangs up, which must not part a stored run from its permit.
+    async fn see_through<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T, ApiError>> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        self.0.tasks.spawn(work.in_current_span()).await.map_err(Error::from)?
+    }
+
+    async fn admit(&self, flow: &Flow, order: Order) -> Result<Arc<str>, ApiError> {
+        let (name, sent) = (flow.graph().name(), order.inputs);
         let key =
             order.key.map(|key| serde_json::json!([self.0.host.name(), name, key]).to_string());
         // Before the queue is looked at, since a repeat takes no room.
-        if let Some(id) = self.started_with(key.as_deref(), &inputs).await? {
+        if let Some(id) = self.started_with(key.as_deref(), &sent).await? {
             return Ok(id);
         }
+        let inputs = flow.graph().inputs().accept(sent.clone().into())?;
         let (room, log) = (self.room()?, watch::Sender::default());
-        let mut start = self.runtime().start(flow, inputs.clone().into(), Budget::default());
+        let mut start = self.runtime().start(flow, inputs.into(), Budget::default());
         if let Some(key) = &key {
             start = start.key(key);
         }
         match start.on(&self.0.host).text_while(is_followed(&log, order.streams)).await {
-            Ok(run) => Ok(self.hold(run, name.clone(), log, Some(room)).await),
+            Ok(run) => {
+                let id = run.id().into();
+                self.hold(run, name.clone(), log, Some(room)).await;
+                Ok(id)
+            }
             Err(Error::Journal(error @ JournalError::Exists { .. })) => {
-                self.started_with(key.as_deref(), &inputs).await?.ok_or_else(|| error.into())
+                self.started_with(key.as_deref(), &sent).await?.ok_or_else(|| error.into())
             }
             Err(error) => Err(error.into()),
         }
@@ -59,22 +81,30 @@ impl Service {
     async fn started_with(
         &self,
         key: Option<&str>,
-        inputs: &Map<String, Value>,
+        sent: &Map<String, Value>,
     ) -> Result<Option<Arc<str>>, ApiError> {
         let Some(id) = key.map(Start::id_for) else { return Ok(None) };
-        match self.history(&id).await {
-            Ok(history) if history.inputs == *inputs => Ok(Some(id)),
-            Ok(_) => {
-                let message = format!("this key started run {id}, which has other inputs");
-                Err(ApiError::new(Code::KeyReused, message).at("Idempotency-Key"))
-            }
-            Err(JournalError::NoSuchRun(_)) => Ok(None),
-            Err(error) => Err(error.into()),
+        let stored = match self.history(&id).await {
+            Err(JournalError::NoSuchRun(_)) => return Ok(None),
+            history => history?.inputs,
+        };
+        // Read by the run's own copy of its flow, since the defaults may have been edited.
+        let source = self.runtime().journal().flow_of(&id).await?;
+        let flow = self.runtime().graph(source).map_err(Error::from)?;
+        if flow.inputs().accept(sent.clone().into()).is_ok_and(|inputs| inputs == stored) {
+            return Ok(Some(id));
         }
+        let message = format!("this key started run {id}, which has other inputs");
+        Err(ApiError::new(Code::KeyReused, message).at("Idempotency-Key"))
     }
 
     /// Goes on with a run of a flow that is still served. Returns once that is stored.
     pub(crate) async fn resume(&self, id: &str, with: Continuation) -> Result<(), ApiError> {
+        let (service, id) = (self.clone(), id.to_owned());
+        self.see_through(async move { service.readmit(&id, with).await }).await
+    }
+
+    async fn readmit(&self, id: &str, with: Continuation) -> Result<(), ApiError> {
         let RunResult { flow, status, interrupted, .. } = self.result(id).await?;
         if status == Status::Running && !interrupted {
             return Err(ApiError::new(Code::Conflict, "the run has not stopped"));
@@ -84,28 +114,44 @@ impl Service {
             let message = "the run was cancelled; resume it to be asked again";
             return Err(ApiError::new(Code::StaleAnswer, message).at("question"));
         }
-        self.flow(&flow)?;
-        Ok(self.go_on(id, flow, with, Some(self.room()?)).await?)
+        if self.flow(&flow).is_err() {
+            let message = format!(
+                "the run's flow `{flow}` is no longer served; restore its file, and try again"
+            );
+            return Err(ApiError::new(Code::Conflict, message));
+        }
+        self.takes_runs()?;
+        // A person's answer is never turned away for want of room.
+        let room = if with.answer.is_some() { self.spare_room() } else { Some(self.room()?) };
+        if self.go_on(id, flow, with, room).await? {
+            return Ok(());
+        }
+        let message = format!("that changed nothing: {}", need(&self.result(id).await?));
+        Err(ApiError::new(Code::Conflict, message))
     }
 
+    /// Returns whether the run had anything to do.
     pub(super) async fn go_on(
         &self,
         id: &str,
         flow: Arc<str>,
         with: Continuation,
         room: Option<OwnedSemaphorePermit>,
-    ) -> Result<(), Error> {
+    ) -> Result<bool, Error> {
         let log = watch::Sender::default();
         let mut resume = self.runtime().resume(id).more(with.more).budget(with.budget);
         if let Some((question, answer)) = with.answer {
             resume = resume.answer(question, answer);
         }
+        if let Some(calls) = with.seen_calls {
+            resume = resume.seen_calls(calls);
+        }
         let run = resume.on(&self.0.host).text_while(is_followed(&log, with.streams)).await?;
-        self.hold(run, flow, log, room).await;
-        Ok(())
+        lock(&self.0.stuck).remove(id);
+        Ok(self.hold(run, flow, log, room).await)
     }
 
-    /// Cancels a run that is queued, at work or waiting, and returns it as it then stands.
+    /// Cancels a run that has not completed, and returns it as it then stands.
     pub(crate) async fn cancel(&self, id: &str) -> Result<RunResult, ApiError> {
         let mut result = match self.live(id) {
             Some(live) => {
@@ -114,8 +160,9 @@ impl Service {
             }
             None => self.result(id).await?,
         };
-        if matches!(result.status, Status::Running | Status::Waiting) {
+        if !matches!(result.status, Status::Completed | Status::Cancelled) {
             result = self.runtime().cancel(id).await?;
+            lock(&self.0.stuck).remove(id);
         }
         match result.status {
             Status::Cancelled => Ok(result),
@@ -132,28 +179,31 @@ impl Service {
 
     fn room(&self) -> Result<OwnedSemaphorePermit, ApiError> {
         self.takes_runs()?;
-        let room = self.0.room.clone().try_acquire_owned();
-        room.map_err(|_| ApiError::new(Code::QueueFull, "the queue is full; try again later"))
+        let room = self.spare_room();
+        room.ok_or_else(|| ApiError::new(Code::QueueFull, "the queue is full; try again later"))
     }
 
-    /// Keeps a run's log until the run stops.
+    pub(super) fn spare_room(&self) -> Option<OwnedSemaphorePermit> {
+        self.0.room.clone().try_acquire_owned().ok()
+    }
+
+    /// Keeps a run's log until the run stops. Returns whether it had anything to do.
     async fn hold(
         &self,
         mut run: Run,
         flow: Arc<str>,
         log: watch::Sender<Log>,
         room: Option<OwnedSemaphorePermit>,
-    ) -> Arc<str> {
+    ) -> bool {
         let (id, service) = (Arc::<str>::from(run.id()), self.clone());
         let (held, is_held) = tokio::sync::oneshot::channel();
-        let key = id.clone();
         self.0.tasks.spawn(async move {
             // A run that had nothing to do stores nothing, and is not taken in hand.
             let Some(first @ (Some(_), _)) = run.next_numbered().await else { return };
             log.send_modify(|log| log.push(first));
             let (ended, result) = watch::channel(None);
             let live = Arc::new(Live { log, result, canceller: run.canceller() });
-            lock(&service.0.live).insert(key.clone(), live.clone());
+            lock(&service.0.live).insert(id.clone(), live.clone());
             let _ = held.send(());
             while let Some(entry) = run.next_numbered().await {
                 service.0.metrics.count_event(&flow, &entry.1);
@@ -161,12 +211,11 @@ impl Service {
             }
             let result = run.result().await.inspect(log_stop).ok();
             drop(room);
-            service.let_go(&key, &live);
+            service.let_go(&id, &live);
             live.log.send_modify(|log| log.is_closed = true);
             ended.send_replace(result);
         });
-        let _ = is_held.await;
-        id
+        is_held.await.is_ok()
     }
 
     fn let_go(&self, id: &str, live: &Arc<Live>) {
@@ -175,6 +224,17 @@ impl Service {
         if runs.get(id).is_some_and(|current| Arc::ptr_eq(current, live)) {
             runs.remove(id);
         }
+    }
+}
+
+/// What a stopped run must be given to go on.
+fn need(run: &RunResult) -> &'static str {
+    match (run.status, run.reason) {
+        (Status::Completed, _) => "the run is already completed",
+        (Status::Waiting, _) => "the run needs a `question` with `approve`, `edit` or `reject`",
+        _ if run.spent_budget.is_some() => "the run needs a higher `budget`",
+        (_, Some(Reason::LoopLimit | Reason::Stalled)) => "the run needs `more` rounds",
+        _ => "the run has no way on; cancel it, or start another",
     }
 }
 

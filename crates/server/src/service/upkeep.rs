@@ -42,8 +42,8 @@ impl Service {
     }
 
     pub(super) async fn adopt_interrupted(&self) -> Result<(), JournalError> {
-        let mut ids = self.runtime().journal().interrupted(self.filter()).await?;
-        ids.retain(|id| !lock(&self.0.stuck).contains(id));
+        let ids = self.runtime().journal().interrupted(self.filter()).await?;
+        let ids = lock(&self.0.stuck).due(ids);
         stream::iter(ids).for_each_concurrent(ADOPTIONS_AT_ONCE, |id| self.adopt(id)).await;
         Ok(())
     }
@@ -54,18 +54,20 @@ impl Service {
             // It may have stopped since it was listed, and a cancelled run must stay so.
             if result.interrupted && !self.is_stopping() {
                 // An accepted run goes on whether or not the queue has room.
-                let room = self.0.room.clone().try_acquire_owned().ok();
+                let room = self.spare_room();
                 self.go_on(&id, result.flow, Continuation::default(), room).await?;
                 tracing::info!(run = id, "run taken up");
             }
             Ok(())
         };
         match adoption.await {
-            // Another process has it, or the journal is down and the next round will say so.
-            Ok(()) | Err(Error::Journal(_)) => {}
+            // Another process has it, or has pruned it.
+            Ok(())
+            | Err(Error::Journal(JournalError::Owned { .. } | JournalError::NoSuchRun(_))) => {}
             Err(error) => {
-                tracing::error!(run = id, cause = %error, "run cannot be taken up");
-                lock(&self.0.stuck).insert(id);
+                if lock(&self.0.stuck).note(&id, error.to_string()) {
+                    tracing::error!(run = id, cause = %error, "run cannot be taken up");
+                }
             }
         }
     }

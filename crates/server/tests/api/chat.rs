@@ -1,9 +1,10 @@
 //! The two chat endpoints.
 
 use redraft_runtime::{Scripted, Verdict};
+use redraft_server::Settings;
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, GATED, SIGNED, rejections, script};
+use crate::desk::{Answer, Desk, GATED, SIGNED, rejections, script};
 
 const CHAT: &str = "/v1/flows/post/chat";
 const COMPLETIONS: &str = "/v1/chat/completions";
@@ -16,8 +17,12 @@ fn asking(stream: bool) -> Value {
 
 #[tokio::test]
 async fn each_round_is_data_and_only_the_answer_is_text() {
-    let desk = Desk::open(GATED, script([Verdict::retry("Shorter.")])).await;
-    let answer = desk.post(CHAT, asking(true)).await;
+    let model = script([Verdict::retry("Shorter.")]);
+    // Held, since a run that is over before it is followed has no text left to stream.
+    let desk = Desk::held(&[("post.yaml", GATED)], model, Settings::default()).await;
+    let response = desk.send(CHAT, &[], Some(asking(true).to_string())).await;
+    desk.release();
+    let answer = Answer::of(response).await;
     assert_eq!(answer.headers["x-vercel-ai-ui-message-stream"], "v1");
     assert_eq!(answer.lines("data").last(), Some(&"[DONE]"));
     let drafts = answer.events("data-draft");
@@ -100,4 +105,14 @@ async fn a_conversation_that_a_flow_cannot_take_whole_is_refused() {
         body[key] = value;
         assert_eq!(desk.post(COMPLETIONS, body).await.refusal(), refusal);
     }
+}
+
+#[tokio::test]
+async fn a_flow_with_no_input_takes_no_message() {
+    let flow = "inputs: {}\nsteps: { writer: { role: writer, prompt: Write., next: end } }";
+    let desk = Desk::open(flow, script([])).await;
+    for path in [CHAT, COMPLETIONS] {
+        assert_eq!(desk.post(path, asking(false)).await.refusal(), "422 invalid_field messages");
+    }
+    assert_eq!(desk.model.requests().len(), 0);
 }

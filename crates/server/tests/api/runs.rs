@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use redraft_runtime::Scripted;
 use redraft_server::{Service, Settings};
 use serde_json::{Value, json};
 
@@ -46,9 +47,46 @@ async fn a_spent_loop_takes_more_rounds_and_the_list_filters() {
     assert_eq!(desk.get(&next).await.is(200), listed);
 
     let resume = format!("{spent}/resume?wait=true");
-    assert_eq!(desk.post(&resume, json!({})).await.is(200), listed[0]);
+    let idle = desk.post(&resume, json!({})).await.is(409);
+    assert_eq!(idle["error"]["message"], "that changed nothing: the run needs `more` rounds");
     assert_eq!(desk.post(&resume, json!({ "more": 1 })).await.is(200)["approved"], true);
     assert_eq!(desk.post(&resume, json!({ "more": 1 })).await.refusal(), "409 conflict more");
+}
+
+#[tokio::test]
+async fn a_key_outlasts_an_edit_to_the_flows_inputs() {
+    let desk = Desk::open(GATED, script([])).await;
+    let (first, flows) = (keyed(&desk, tea()).await.is(202), desk.get("/v1/flows").await.text);
+    let edited = GATED.replace("default: 50 }", "default: 60 }, tone: string");
+    std::fs::write(desk.folder.path().join("post.yaml"), edited).unwrap();
+    eventually(async || desk.get("/v1/flows").await.text != flows).await;
+    assert_eq!(keyed(&desk, tea()).await.is(202)["id"], first["id"]);
+}
+
+#[tokio::test]
+async fn a_resume_that_names_its_stop_is_paid_for_once() {
+    let desk = Desk::open(GATED, script([rejections(), rejections()].concat())).await;
+    let resume = format!("{}/resume?wait=true", desk.start("?wait=true").await);
+    let body = json!({ "more": 1, "seen_calls": 4 });
+    let keyed = desk.send(&resume, &[("idempotency-key", "k")], Some(body.to_string())).await;
+    assert_eq!(Answer::of(keyed).await.refusal(), "400 bad_request Idempotency-Key");
+    assert_eq!(desk.post(&resume, body.clone()).await.is(200)["status"], "escalated");
+    assert_eq!(desk.post(&resume, body).await.refusal(), "409 stale_answer seen_calls");
+    assert_eq!(desk.model.requests().len(), 6);
+}
+
+#[tokio::test]
+async fn escalated_and_failed_runs_are_dismissed_with_no_call() {
+    for (model, status) in [(script(rejections()), "escalated"), (Scripted::new(), "failed")] {
+        let desk = Desk::open(GATED, model).await;
+        let run = desk.start("?wait=true").await;
+        let (before, calls) = (desk.get(&run).await.json(), desk.model.requests().len());
+        assert_eq!(before["status"], status);
+        let after = desk.post(&format!("{run}/cancel"), json!({})).await.is(200);
+        assert_eq!((&after["status"], &after["output"]), (&json!("cancelled"), &before["output"]));
+        assert_eq!(desk.get(&format!("/v1/runs?status={status}")).await.is(200), json!([]));
+        assert_eq!(desk.model.requests().len(), calls);
+    }
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use redraft_runtime::{Line, Scripted, Verdict, json};
 
-use crate::site::{Page, REVIEWED, Site};
+use crate::site::{Page, REVIEWED, SIGNED, Site};
 
 /// The page of a run whose first draft is sent back, and whose second passes.
 async fn revised(flow: &str, drafts: [impl Into<Line>; 2]) -> Page {
@@ -61,4 +61,22 @@ async fn a_long_rewrite_says_so_and_deep_nesting_keeps_its_text() {
     let page = revised(REVIEWED, ["Some other words. ".repeat(20), deep]).await;
     assert_eq!(page.texts(".rewritten").len(), 1);
     assert_eq!(page.texts("blockquote"), ["The bottom."; 24]);
+}
+
+#[tokio::test]
+async fn nothing_that_markdown_would_hide_is_left_out() {
+    let draft = "[a]: /one 'two'\n[a]: /three\n\nSee [this](https://example.com/four \"five\") and \
+        ![that](/b 'six').\n\n```seven <b>eight</b>\ncode\n```\n\n| h |\n|---|\n| c | nine |\n\n\
+        > [ten]: /c\n\n1. first\n500. second\n\n[//]: # (eleven)";
+    let model = Scripted::new().step("write", [draft]);
+    let site = Site::new(&[("signed", SIGNED)], model).await;
+    for path in [&*site.run("signed", "Tides").await, "/inbox"] {
+        let page = site.page(path).await;
+        let shown = page.texts(".prose").concat();
+        for words in "one two three four five six seven <b>eight</b> nine ten eleven".split(' ') {
+            assert!(shown.contains(words), "no {words} in {shown}");
+        }
+        assert_eq!(page.attributes(".prose ol li", "value"), ["1", "500"]);
+        assert_eq!(page.texts(".prose ol li"), ["first", "second"]);
+    }
 }

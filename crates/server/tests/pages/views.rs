@@ -87,7 +87,8 @@ async fn a_run_says_why_it_is_not_approved_and_where_it_went() {
     assert_eq!(run.texts(".timeline .name"), ["write", "review", "write", "review"]);
     assert_eq!(run.texts(".edge.exhausted[data-progress]"), ["retry exhausted"]);
     assert_eq!(run.texts(".draft:has(.tag) h3"), ["Draft 2"]);
-    assert_eq!(run.texts("#review button"), ["Give more rounds"]);
+    assert_eq!(run.texts("#review button"), ["Give more rounds", "Dismiss"]);
+    assert_eq!(run.attributes("#review form", "data-body")[0], r#"{"seen_calls":4}"#);
 }
 
 #[tokio::test]
@@ -102,7 +103,7 @@ async fn the_inbox_holds_each_question_of_a_run_with_its_own_draft() {
     assert_eq!(inbox.texts("nav .count"), ["2"]);
     assert_eq!(inbox.texts(".asks"), ["Is this right for one?", "Is this right for two?"]);
     assert_eq!(inbox.texts(".question .page"), ["Uno.", "Dos."]);
-    assert_eq!(inbox.texts(".onward button"), ["Resume"]);
+    assert_eq!(inbox.texts(".onward button"), ["Resume", "Dismiss"]);
 }
 
 #[tokio::test]
@@ -128,6 +129,8 @@ async fn a_bad_address_gets_a_page_that_names_the_cause() {
     let site = Site::new(&[("essay", REVIEWED)], Scripted::new()).await;
     let cases = [
         ("/flows/esay", 404, "essay"),
+        ("/inbx", 404, "no page"),
+        ("/runs/%ff", 400, "UTF-8"),
         ("/runs/f00", 404, "f00"),
         ("/runs?status=x", 400, "status"),
     ];
@@ -136,4 +139,17 @@ async fn a_bad_address_gets_a_page_that_names_the_cause() {
         assert_eq!(page.status, status, "{path}");
         assert!(page.texts(".notice p")[0].contains(cause), "{path}");
     }
+}
+
+#[tokio::test]
+async fn a_stopped_run_offers_only_what_can_help() {
+    let thrifty = format!("budget: {{ calls: 1 }}{REVIEWED}");
+    let faulty = "inputs: { request: string }\nsteps: { write: { role: writer, prompt: '{{ inputs.request + 1 }}', next: end } }";
+    let site = Site::new(&[("thrifty", &thrifty), ("faulty", faulty)], never_satisfied()).await;
+    let spent = site.page(&site.run("thrifty", "Tides").await).await;
+    assert_eq!(spent.texts("#review label"), ["Calls"]);
+    assert_eq!(spent.texts("#review .field .hint"), ["1 of 1 spent"]);
+    let broken = site.page(&site.run("faulty", "Tides").await).await;
+    assert_eq!(broken.texts("#review button"), ["Dismiss"]);
+    assert!(broken.texts("#review .hint")[0].contains("Change the flow"));
 }

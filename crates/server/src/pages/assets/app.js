@@ -271,7 +271,6 @@ async function send(form) {
     await render();
     if (!form.isConnected || form.closest(".outdated"))
       element("main").focus({ preventScroll: true });
-    else showFaults(form, [{ message: "That changed nothing: the run stands as it did." }]);
   } catch (error) {
     report(error);
     showFaults(form, [{ message: "The server did not confirm this. What you typed is kept." }]);

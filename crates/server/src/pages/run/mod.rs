@@ -64,7 +64,10 @@ fn is_live(result: &RunResult) -> bool {
 /// A sentence on why the run is, or is not, approved.
 pub(super) fn explanation(result: &RunResult) -> Markup {
     let why = match result.status {
-        Status::Running if result.interrupted => "its process stopped before it finished".into(),
+        Status::Running if result.interrupted => match &result.error {
+            Some(cause) => format!("the server keeps trying, but cannot take it up: {cause}"),
+            None => "its process stopped before it finished".into(),
+        },
         Status::Running => "nothing is approved until it finishes".into(),
         Status::Waiting => "a person must answer before it goes on".into(),
         Status::Cancelled => "it was stopped before it finished".into(),

@@ -1,8 +1,8 @@
 //! What a person can do for a run that has stopped.
 
 use maud::{Markup, html};
-use redraft_runtime::figures::count;
-use redraft_runtime::{Content, Event, History, Question, Reason, RunResult, Status, json};
+use redraft_runtime::figures::{self, grouped};
+use redraft_runtime::{Budget, Content, Event, History, Question, Reason, RunResult, Status, json};
 use serde_json::Value;
 
 use super::drafts::Drafts;
@@ -103,22 +103,33 @@ fn editor(form: &str, draft: &Content) -> Markup {
     }
 }
 
-/// The way on for a run that stopped short, if there is one.
+/// The ways on, and out, for a run that stopped short.
 fn onward(run: &History) -> Option<Markup> {
     let result = &run.result;
-    let controls = match (result.status, result.reason) {
-        (Status::Failed | Status::Cancelled, _) => resume(),
-        (Status::Running, _) if result.interrupted => resume(),
-        (Status::Escalated, Some(Reason::Budget)) => more_budget(result),
-        (Status::Escalated | Status::Waiting, Some(Reason::LoopLimit | Reason::Stalled)) => {
-            more_rounds(result)
-        }
-        _ => return None,
+    let is_loop_spent = matches!(result.reason, Some(Reason::LoopLimit | Reason::Stalled));
+    let controls = match (result.status, result.spent_budget) {
+        _ if result.flow_at_fault => None,
+        (Status::Failed | Status::Cancelled, _) => Some(resume()),
+        (Status::Running, _) if result.interrupted => Some(resume()),
+        (Status::Escalated, Some(limits)) => Some(more_budget(result, limits, is_loop_spent)),
+        (Status::Escalated | Status::Waiting, _) if is_loop_spent => Some(more_rounds(result)),
+        _ => None,
     };
+    let may_dismiss =
+        matches!(result.status, Status::Escalated | Status::Failed) || result.interrupted;
     let stops = run.events.iter().filter(|(_, event)| matches!(event, Event::RunStopped { .. }));
-    Some(html! {
-        div.onward id={ "onward-" (result.id) "-" (stops.count()) } {
-            (form(&address(result, RESUME), &json!({}), &controls))
+    let calls = result.usage.calls;
+    (controls.is_some() || may_dismiss).then(|| html! {
+        div.onward id={ "onward-" (result.id) "-" (stops.count()) "-" (calls) } {
+            @if let Some(controls) = &controls {
+                (form(&address(result, RESUME), &json!({ "seen_calls": calls }), controls))
+            }
+            @if result.flow_at_fault {
+                p.hint { "A run keeps its own copy of its flow. Change the flow, and start a new run." }
+            }
+            @if may_dismiss {
+                (form(&address(result, "cancel"), &json!({}), &html! { button.small { "Dismiss" } }))
+            }
         }
     })
 }
@@ -137,21 +148,27 @@ fn more_rounds(run: &RunResult) -> Markup {
     }
 }
 
-fn more_budget(run: &RunResult) -> Markup {
+/// A field for each limit that the run has.
+fn more_budget(run: &RunResult, limits: Budget, is_loop_spent: bool) -> Markup {
     let usage = run.usage;
-    let limits = [
-        ("calls", "integer", "Calls", Some(count(usage.calls, "call"))),
-        ("tokens", "integer", "Tokens", usage.tokens().map(|tokens| count(tokens, "token"))),
-        ("usd", "number", "Dollars", usage.usd.map(|usd| dollars(Some(usd)))),
-        ("time", "string", "Time, as 10m", Some(time(run.millis))),
+    let tokens = usage.tokens().map_or_else(|| "unknown".to_owned(), grouped);
+    let fields = [
+        ("calls", "integer", "Calls", grouped(usage.calls), limits.calls.map(grouped)),
+        ("tokens", "integer", "Tokens", tokens, limits.tokens.map(grouped)),
+        ("usd", "number", "Dollars", dollars(usage.usd), limits.usd.map(figures::dollars)),
+        ("time", "string", "Time, as 10m", time(run.millis), limits.time.map(figures::time)),
     ];
+    let rounds = json!({ "type": "integer", "title": "More rounds" });
     html! {
         p.hint { "Raise the limit that ran out. It covers the whole run, with what is spent so far." }
         div.row {
-            @for (name, kind, title, spent) in limits {
-                @let schema = json!({ "type": kind, "format": "limit", "title": title, "description": spent.map(|spent| format!("{spent} spent")) });
-                (Field { form: &run.id, path: &["budget", name], schema: &schema, rows: 1 })
+            @for (name, kind, title, spent, limit) in fields {
+                @if let Some(limit) = limit {
+                    @let schema = json!({ "type": kind, "format": "limit", "title": title, "description": format!("{spent} of {limit} spent") });
+                    (Field { form: &run.id, path: &["budget", name], schema: &schema, rows: 1 })
+                }
             }
+            @if is_loop_spent { (Field { form: &run.id, path: &["more"], schema: &rounds, rows: 1 }) }
             button.primary { "Raise budget" }
         }
     }
