@@ -63,7 +63,7 @@ impl Log {
                 [.., Entry::Text { step: of, attempt: during, text: Text::Growing(so_far) }],
             ) if step == *of && attempt == *during => so_far.push_str(&text),
             (Event::Delta { step, attempt, text }, _) => {
-                self.entries.push(Entry::Text { step, attempt, text: Text::Growing(text) })
+                self.entries.push(Entry::Text { step, attempt, text: Text::Growing(text) });
             }
             (event, earlier) => {
                 // The end of the call stands between a draft's text and the draft.
