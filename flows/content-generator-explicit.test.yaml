@@ -15,8 +15,9 @@ cases:
 
   a supervisor who always picks the writer is stopped:
     replies:
-      supervisor: [WRITER, WRITER, WRITER, WRITER, WRITER, WRITER]
+      supervisor: [WRITER, WRITER, WRITER, WRITER, WRITER, WRITER, WRITER]
       writer: [One., Two., Three., Four., Five., Six.]
+      reviewer: [retry: Say more.]
       finalizer: [The last draft.]
     expect: { status: escalated, reason: loop_limit, output: The last draft. }
 

@@ -24,9 +24,9 @@ steps:
     next: dispatch
 
   dispatch:                      # no role: this step only routes
-    next:                        # whatever was chosen, a piece is written and reviewed before it is finished
+    next:                        # whatever was chosen, a piece is written and reviewed first
       - { to: finalizer, when: state.next == "FINISH" and visits.reviewer > 0 }
-      - { to: writer, when: state.next == "WRITER" or not draft }
+      - { to: writer, when: not draft or (state.next == "WRITER" and visits.reviewer > 0) }
       - reviewer
 
   writer:

@@ -37,7 +37,7 @@ fn assert_whole_team_worked(ran: &Ran) {
 fn run_on_the_local_model(flow: &str) {
     // What it takes to reach the hub and the developer's cache of models, and no provider's key.
     let is_needed = |name: &str| {
-        ["HOME", "XDG_CACHE_HOME", "REDRAFT_CACHE"].contains(&name)
+        ["HOME", "XDG_CACHE_HOME", "REDRAFT_CACHE", "REDRAFT_LOCAL_SEED"].contains(&name)
             || ["HF_", "SSL_"].iter().any(|prefix| name.starts_with(prefix))
             || name.to_uppercase().ends_with("_PROXY")
     };

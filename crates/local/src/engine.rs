@@ -15,6 +15,7 @@ pub(crate) struct Engine {
     vocabulary: Vocabulary,
     network: Network,
     context: usize,
+    random: fastrand::Rng,
 }
 
 /// Whoever waits for a reply.
@@ -24,17 +25,17 @@ pub(crate) trait Listener {
 }
 
 impl Engine {
-    pub(crate) fn load(folder: Folder<'_>) -> Result<Self, Unusable> {
+    pub(crate) fn load(folder: Folder<'_>, random: fastrand::Rng) -> Result<Self, Unusable> {
         let config = Config::read(folder)?;
         let network = Network::load(folder, config)?;
         let vocabulary = Vocabulary::load(folder, config.vocabulary)?;
         let format = ChatFormat::load(folder)?;
-        Ok(Self { format, vocabulary, network, context: config.context })
+        Ok(Self { format, vocabulary, network, context: config.context, random })
     }
 
     /// The reply, or none if the listener left before its end.
     pub(crate) fn reply(
-        &self,
+        &mut self,
         request: &Request,
         listener: &impl Listener,
     ) -> Result<Option<Reply>, ModelError> {
@@ -47,7 +48,7 @@ impl Engine {
             }
             None => Box::new(Prose::new(&self.vocabulary, lengths)),
         };
-        let mut sampler = Sampler::new(request.temperature);
+        let mut sampler = Sampler::new(request.temperature, self.random.fork());
         let mut tokens = Tokens { input: unread.len() as u64, ..Tokens::default() };
         let mut memory = self.network.new_memory();
         let mut stream = Utf8Stream::default();

@@ -31,6 +31,7 @@ enum Event {
 
 impl LocalModel {
     pub(crate) async fn load(folder: PathBuf, env: &Env) -> Result<Self, ModelError> {
+        let random = randomness(env)?;
         let threads = ThreadPoolBuilder::new()
             .num_threads(thread_count(env)?)
             .thread_name(|index| format!("redraft-local-{index}"))
@@ -40,13 +41,19 @@ impl LocalModel {
             .map_err(|error| setup(format!("cannot start the local model's threads: {error}")))?;
         let (sender, loaded) = oneshot::channel();
         let path = folder.clone();
-        threads.spawn(move || drop(sender.send(Engine::load(Folder(&path)))));
+        threads.spawn(move || drop(sender.send(Engine::load(Folder(&path), random))));
         let engine = loaded
             .await
             .unwrap_or_else(|_| Err(Unusable("loading it crashed".to_owned())))
             .map_err(|error| error.in_folder(&folder))?;
         Ok(Self { engine: Arc::new(Mutex::new(engine)), threads })
     }
+}
+
+fn randomness(env: &Env) -> Result<fastrand::Rng, ModelError> {
+    let Some(seed) = env("REDRAFT_LOCAL_SEED") else { return Ok(fastrand::Rng::new()) };
+    let refusal = |_| setup(format!("REDRAFT_LOCAL_SEED is {seed:?}, not a whole number"));
+    seed.trim().parse().map(fastrand::Rng::with_seed).map_err(refusal)
 }
 
 fn thread_count(env: &Env) -> Result<usize, ModelError> {

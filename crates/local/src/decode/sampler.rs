@@ -14,11 +14,8 @@ pub(crate) struct Sampler {
 }
 
 impl Sampler {
-    pub(crate) fn new(temperature: Option<f64>) -> Self {
-        Self {
-            temperature: temperature.unwrap_or(DEFAULT_TEMPERATURE),
-            random: fastrand::Rng::new(),
-        }
+    pub(crate) fn new(temperature: Option<f64>, random: fastrand::Rng) -> Self {
+        Self { temperature: temperature.unwrap_or(DEFAULT_TEMPERATURE), random }
     }
 
     /// Fails if no token has a finite score.
