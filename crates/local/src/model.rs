@@ -68,7 +68,7 @@ fn thread_count(env: &Env) -> Result<usize, ModelError> {
 #[async_trait]
 impl Model for LocalModel {
     async fn reply(&self, request: &Request, sink: Option<Sink<'_>>) -> Result<Reply, ModelError> {
-        let engine = Arc::clone(&self.engine).lock_owned().await;
+        let mut engine = Arc::clone(&self.engine).lock_owned().await;
         let request = request.clone();
         let (sender, mut events) = mpsc::unbounded_channel();
         self.threads.spawn(move || {
