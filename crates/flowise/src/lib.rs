@@ -1,0 +1,1 @@
+//! Turns Flowise Agentflow V2 exports into Redraft flows.

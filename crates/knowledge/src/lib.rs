@@ -1,0 +1,1 @@
+//! Finds the passages of a folder of documents that bear on a task.

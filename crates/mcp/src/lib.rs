@@ -1,0 +1,1 @@
+//! Lends the tools of MCP servers to Redraft's roles.

@@ -1,0 +1,1 @@
+//! Runs Redraft's flows on Temporal.
