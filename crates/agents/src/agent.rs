@@ -159,7 +159,7 @@ impl Agent {
         }
         .routes();
 
-        let turn = |role, content| Message { role, content };
+        let turn = |role, content: Text| Message::new(role, content);
         let mut messages = vec![turn(Speaker::System, system), turn(Speaker::User, brief.finish())];
         if let Some(Repair { reply, fault }) = &attempt.repair {
             let reply = if reply.trim().is_empty() { "(nothing)".into() } else { reply.clone() };
@@ -176,7 +176,7 @@ impl Agent {
             max_tokens: self.casting.max_tokens,
             temperature: self.casting.temperature,
             reasoning_effort: self.casting.reasoning_effort.clone(),
-            unwatched: false,
+            ..Request::default()
         })
     }
 

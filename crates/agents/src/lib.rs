@@ -8,6 +8,7 @@ mod agent;
 mod brief;
 mod content;
 mod edits;
+mod image;
 mod model;
 pub mod net;
 mod output;
@@ -17,19 +18,22 @@ pub mod roles;
 mod scene;
 mod scripted;
 mod text;
+mod tool;
 mod verdict;
 
 pub use agent::{Agent, Attempt, Casting, Context, Fault, Repair};
 pub use async_trait::async_trait;
 pub use brief::Brief;
 pub use content::Content;
+pub use image::{Image, ImageOrder, NotAnImage};
 pub use model::{
-    Delta, Finish, Message, Model, ModelError, ModelErrorKind, Reply, ReplySchema, Request, Sink,
-    Speaker, Tokens,
+    Ability, Attachment, Delta, Embeddings, Finish, Message, Model, ModelError, ModelErrorKind,
+    Reply, ReplySchema, Request, Sink, Speaker, Tokens,
 };
 pub use output::ProseStream;
 pub use role::{AnyRole, BoxError, Meaning, Method, Role, RoleError};
 pub use scene::{Note, Route, Said, Scene};
 pub use scripted::{Line, Scripted};
 pub use text::Text;
+pub use tool::{ToolCall, ToolCalls, ToolDefinition};
 pub use verdict::{Action, Verdict};

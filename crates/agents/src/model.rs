@@ -7,9 +7,9 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Text;
+use crate::{Image, ImageOrder, Text, ToolCalls, ToolDefinition};
 
-/// A chat model.
+/// A model that chats, draws or embeds.
 #[async_trait]
 pub trait Model: Send + Sync + 'static {
     /// Answers `request`. Transport retries happen in here and nowhere above.
@@ -17,6 +17,45 @@ pub trait Model: Send + Sync + 'static {
     /// With a `sink`, the answer is also reported as it is written: the [`Delta::Text`]s after the
     /// last [`Delta::Restart`] join to the reply's text. Dropping the future abandons the call.
     async fn reply(&self, request: &Request, sink: Option<Sink<'_>>) -> Result<Reply, ModelError>;
+
+    /// One vector for each of `texts`, in their order. No text is empty. The provider splits them
+    /// into as many requests as its server needs.
+    async fn embed(&self, _texts: &[&str]) -> Result<Embeddings, ModelError> {
+        Err(ModelError::new(ModelErrorKind::Setup, "this model cannot embed text"))
+    }
+}
+
+/// What [`Model::embed`] gives.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Embeddings {
+    /// All of one length.
+    pub vectors: Vec<Vec<f32>>,
+    /// What they took together, if the provider said.
+    pub tokens: Option<u64>,
+}
+
+/// Something beyond text that a model may be asked to do. It displays as a verb.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ability {
+    /// See [`Request::tools`].
+    CallTools,
+    /// See [`Attachment::Images`].
+    SeeImages,
+    /// See [`Request::image`].
+    MakeImages,
+    /// See [`Model::embed`].
+    Embed,
+}
+
+impl std::fmt::Display for Ability {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::CallTools => "call tools",
+            Self::SeeImages => "see images",
+            Self::MakeImages => "make images",
+            Self::Embed => "embed text",
+        })
+    }
 }
 
 /// Receives an answer as it is written.
@@ -42,7 +81,8 @@ pub struct Request {
     /// The step that asks. It is not sent to providers.
     pub step: Arc<str>,
     /// One system message, then user and assistant turns in alternation, ending with the user's:
-    /// the one shape that every provider accepts.
+    /// the one shape that every provider accepts. An assistant turn that calls tools is followed by
+    /// one [`Speaker::Tool`] turn for each call, in order, in place of the user's.
     pub messages: Vec<Message>,
     /// The shape of a structured answer. The messages describe it too.
     pub schema: Option<Arc<ReplySchema>>,
@@ -54,6 +94,33 @@ pub struct Request {
     pub reasoning_effort: Option<String>,
     /// Whether the sink wants only restarts, so that the answer need not be streamed.
     pub unwatched: bool,
+    /// The tools on offer. With a `schema` too, the model may call tools or give the structured
+    /// answer; where a server cannot do both at once, the schema is left to the messages.
+    #[serde(default)]
+    pub tools: Arc<[ToolDefinition]>,
+    /// Whether the model must now answer without calling a tool: `tool_choice: "none"`. The tools
+    /// are still sent, since earlier turns refer to them.
+    #[serde(default)]
+    pub forbids_calls: bool,
+    /// Asks for one image in place of text, through the images endpoint. The prompt is the text of
+    /// the messages, joined by blank lines, and no other field is sent. The reply has the image
+    /// attached, and any revised prompt as its text; nothing goes to a sink but restarts. A prompt
+    /// that moderation blocks is a reply that is [`Finish::Refused`].
+    #[serde(default)]
+    pub image: Option<ImageOrder>,
+}
+
+impl Request {
+    /// What it takes beyond text. A model that lacks any of it refuses the request.
+    pub fn needs(&self) -> impl Iterator<Item = Ability> {
+        let shows_image = self.messages.iter().any(|message| !message.images().is_empty());
+        let needs = [
+            (Ability::CallTools, !self.tools.is_empty()),
+            (Ability::SeeImages, shows_image),
+            (Ability::MakeImages, self.image.is_some()),
+        ];
+        needs.into_iter().filter_map(|(ability, is_needed)| is_needed.then_some(ability))
+    }
 }
 
 /// One turn of a conversation.
@@ -61,8 +128,48 @@ pub struct Request {
 pub struct Message {
     /// Whose turn it is.
     pub role: Speaker,
-    /// What they said.
+    /// What they said. It is empty only in an assistant turn that calls tools.
     pub content: Text,
+    /// What the turn holds besides text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attachment: Option<Attachment>,
+}
+
+impl Message {
+    /// A turn of text alone.
+    pub fn new(role: Speaker, content: impl Into<Text>) -> Self {
+        Self { role, content: content.into(), attachment: None }
+    }
+
+    /// The images that it shows.
+    pub fn images(&self) -> &[Image] {
+        self.attachment.as_ref().map_or(&[], Attachment::images)
+    }
+}
+
+/// What a [`Message`] or a [`Reply`] holds besides text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Attachment {
+    /// In a user turn, images that are shown after the text. In a reply, the one that was ordered.
+    Images(Arc<[Image]>),
+    /// In a reply, or in the assistant turn that repeats it, the model's calls to tools. Such a reply
+    /// is [`Finish::Complete`] unless it was cut off or refused.
+    Calls(Arc<ToolCalls>),
+    /// In a tool turn, the id of the call that it answers.
+    ResultOf(Arc<str>),
+}
+
+impl Attachment {
+    /// The images, if it is those.
+    pub fn images(&self) -> &[Image] {
+        if let Self::Images(images) = self { images } else { &[] }
+    }
+
+    /// The calls, if it is those.
+    pub fn calls(&self) -> Option<&Arc<ToolCalls>> {
+        if let Self::Calls(calls) = self { Some(calls) } else { None }
+    }
 }
 
 /// The author of a [`Message`].
@@ -75,6 +182,8 @@ pub enum Speaker {
     User,
     /// The model.
     Assistant,
+    /// A tool, with the result of a call or its error.
+    Tool,
 }
 
 /// The JSON Schema of a structured answer.
@@ -95,6 +204,9 @@ pub struct Reply {
     pub finish: Finish,
     /// What it took, if the provider said.
     pub tokens: Option<Tokens>,
+    /// Its calls to tools, or its image.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attachment: Option<Attachment>,
 }
 
 /// Why an answer ended.

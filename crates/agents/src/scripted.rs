@@ -111,7 +111,7 @@ impl Model for Scripted {
             output: text.len().div_ceil(4) as u64,
             ..Tokens::default()
         };
-        Ok(Reply { text: text.into(), finish, tokens: Some(tokens) })
+        Ok(Reply { text: text.into(), finish, tokens: Some(tokens), attachment: None })
     }
 }
 

@@ -65,7 +65,12 @@ impl Engine {
             unread = vec![token];
         }
         let finish = if guide.is_complete() { Finish::Complete } else { Finish::CutOff };
-        Ok(Some(Reply { text: stream.into_text().into(), finish, tokens: Some(tokens) }))
+        Ok(Some(Reply {
+            text: stream.into_text().into(),
+            finish,
+            tokens: Some(tokens),
+            attachment: None,
+        }))
     }
 
     fn room_after(&self, prompt: &[u32]) -> Result<usize, ModelError> {

@@ -68,6 +68,9 @@ fn thread_count(env: &Env) -> Result<usize, ModelError> {
 #[async_trait]
 impl Model for LocalModel {
     async fn reply(&self, request: &Request, sink: Option<Sink<'_>>) -> Result<Reply, ModelError> {
+        if let Some(ability) = request.needs().next() {
+            return Err(setup(format!("the local model cannot {ability}")));
+        }
         let mut engine = Arc::clone(&self.engine).lock_owned().await;
         let request = request.clone();
         let (sender, mut events) = mpsc::unbounded_channel();

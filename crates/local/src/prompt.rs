@@ -53,6 +53,7 @@ impl ChatFormat {
                 Speaker::System => "system",
                 Speaker::User => "user",
                 Speaker::Assistant => "assistant",
+                Speaker::Tool => "tool",
             };
             context! { role, content => format!("{MARK}{number}{MARK}") }
         };

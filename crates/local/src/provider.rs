@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use redraft_agents::ModelError;
 use redraft_agents::provider::{Env, Facts, Opened, Price, Provider, Settings};
+use redraft_agents::{Ability, ModelError};
 use tokio::sync::Mutex;
 
 use crate::error::setup;
@@ -100,6 +100,10 @@ impl Local {
 impl Provider for Local {
     fn facts(&self, _: &Settings) -> Facts {
         Facts { price: Some(Price::default()), ..Facts::default() }
+    }
+
+    fn may(&self, _: &Settings, _: Ability) -> bool {
+        false
     }
 
     async fn open(&self, settings: &Settings) -> Result<Opened, ModelError> {

@@ -82,7 +82,7 @@ impl<'a> Answer<'a> {
 
     fn seal(mut self, finish: Finish) -> Reply {
         self.clear_to(self.text.len());
-        Reply { text: self.text.into(), finish, tokens: self.tokens }
+        Reply { text: self.text.into(), finish, tokens: self.tokens, attachment: None }
     }
 
     /// A secret may be split between pieces, so what could be the start of one is held back.

@@ -20,13 +20,18 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 pub use self::catalog::{Catalog, Defaults};
-use crate::{Model, ModelError, Tokens};
+use crate::{Ability, Model, ModelError, Tokens};
 
 /// A source of models, registered under the prefix before the `/` of their names.
 #[async_trait]
 pub trait Provider: Send + Sync + 'static {
     /// What is known of a model without a key or the network.
     fn facts(&self, settings: &Settings) -> Facts;
+
+    /// Whether the model may be able to do this. A no stops a run before any call is paid for.
+    fn may(&self, _settings: &Settings, _ability: Ability) -> bool {
+        true
+    }
 
     /// Gets a model ready for its first call, or says what is missing.
     async fn open(&self, settings: &Settings) -> Result<Opened, ModelError>;

@@ -63,7 +63,7 @@ impl Server {
 }
 
 pub(crate) fn question() -> Request {
-    let messages = vec![Message { role: Speaker::User, content: "Hello?".into() }];
+    let messages = vec![Message::new(Speaker::User, "Hello?")];
     Request { step: "writer".into(), messages, ..Request::default() }
 }
 

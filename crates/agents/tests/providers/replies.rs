@@ -75,7 +75,8 @@ async fn json_that_groq_rejects_is_an_ordinary_reply() {
         "code": "json_validate_failed",
         "failed_generation": "{\"a\":",
     });
-    let expected = Reply { text: "{\"a\":".into(), finish: Finish::Complete, tokens: None };
+    let expected =
+        Reply { text: "{\"a\":".into(), finish: Finish::Complete, tokens: None, attachment: None };
     assert_eq!(reply_to(400, json!({ "error": error })).await, expected);
 }
 

@@ -100,7 +100,7 @@ async fn deepseek_gets_json_mode_and_past_reasoning() {
     let server = Server::start([says("{}")]).await;
     let mut request = structured();
     let turns = [Speaker::Assistant, Speaker::User];
-    request.messages.extend(turns.map(|role| Message { role, content: "x".into() }));
+    request.messages.extend(turns.map(|role| Message::new(role, "x")));
     server.model("deepseek/m").await.reply(&request, None).await.unwrap();
     assert_eq!(server.sent("/response_format"), json!([{ "type": "json_object" }]));
     assert_eq!(server.sent("/messages/1/reasoning_content"), json!([""]));

@@ -154,6 +154,7 @@ impl<'a> Telling<'a> {
                 Speaker::System => "system",
                 Speaker::User => "user",
                 Speaker::Assistant => "assistant",
+                Speaker::Tool => "tool",
             };
             if before.get(index) == Some(message) || last_reply == Some(&text) {
                 self.page.label(name, &[Line::new(Tone::Faint, "as above")]);

@@ -55,6 +55,7 @@ impl Turn {
         Message {
             role: *role,
             content: before.iter().take(*same).copied().cloned().chain(rest).collect(),
+            attachment: None,
         }
     }
 }

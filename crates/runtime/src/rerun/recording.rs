@@ -192,7 +192,7 @@ pub(super) fn most_passes(records: &[Record]) -> u64 {
 
 fn fingerprint(messages: &[Message], settings: &str) -> Fingerprint {
     let mut hash = Sha256::new_with_prefix(settings);
-    for Message { role, content } in messages {
+    for Message { role, content, .. } in messages {
         hash.update([*role as u8]);
         hash.update(content.len().to_le_bytes());
         content.pieces().for_each(|piece| hash.update(piece.as_bytes()));

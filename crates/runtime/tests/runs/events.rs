@@ -52,7 +52,7 @@ impl Model for Streaming {
                 Delta::Text(piece)
             });
         }
-        Ok(Reply { text: self.1.into(), finish: Finish::Complete, tokens: None })
+        Ok(Reply { text: self.1.into(), finish: Finish::Complete, tokens: None, attachment: None })
     }
 }
 

@@ -57,7 +57,7 @@ impl User {
 
 pub(crate) fn chat(system: &str, user: &str) -> Request {
     let messages = [(Speaker::System, system), (Speaker::User, user)];
-    let messages = messages.map(|(role, text)| Message { role, content: text.into() });
+    let messages = messages.map(|(role, text)| Message::new(role, text));
     Request { messages: messages.into(), ..Request::default() }
 }
 
