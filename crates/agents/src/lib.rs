@@ -12,6 +12,7 @@ mod image;
 mod model;
 pub mod net;
 mod output;
+pub mod process;
 pub mod provider;
 mod role;
 pub mod roles;

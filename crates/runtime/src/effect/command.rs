@@ -1,23 +1,22 @@
 //! A check's command.
 
 use std::path::PathBuf;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
 use redraft_agents::net::{Secrets, names_a_secret};
+use redraft_agents::process::{self, tail};
 use redraft_graph::Command;
 use serde_json::Value;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 
 use super::{Performed, Stage};
 
 /// How long a command may take when its step has no `timeout`.
 pub(crate) const COMMAND_TIMEOUT: Duration = Duration::from_mins(10);
-/// How much of the end of each stream is feedback.
-const FEEDBACK_BYTES: usize = 2_000;
 /// A command that writes more than this to a stream is stopped.
-const MOST_OUTPUT_BYTES: usize = 64 << 20;
+const MOST_OUTPUT_BYTES: u64 = 64 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Execution {
@@ -28,12 +27,7 @@ pub(crate) struct Execution {
 /// The program's file: on the `PATH`, or from the flow's folder if its name has a slash.
 pub(crate) fn locate(command: &Command) -> Result<PathBuf, String> {
     let program = command.arguments.first().map_or("", String::as_str);
-    which::which_in(program, std::env::var_os("PATH"), &command.folder).map_err(|_| {
-        format!(
-            "the command `{program}` is not on the PATH, nor a program in {}",
-            command.folder.display()
-        )
-    })
+    process::locate(program, std::env::var_os("PATH"), &command.folder)
 }
 
 impl Execution {
@@ -71,19 +65,14 @@ impl Execution {
     async fn run(&self, withheld: &[String]) -> std::io::Result<(ExitStatus, String)> {
         let mut command =
             tokio::process::Command::new(locate(&self.command).map_err(std::io::Error::other)?);
-        command
-            .args(self.command.arguments.iter().skip(1))
-            .current_dir(&self.command.folder)
-            .kill_on_drop(true);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(self.command.arguments.iter().skip(1)).current_dir(&self.command.folder);
         for name in withheld {
             command.env_remove(name);
         }
-        #[cfg(unix)]
-        command.process_group(0);
-        let mut child = command.spawn()?;
-        let (group, stdin, stdout, stderr) =
-            (Group(child.id()), child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (mut child, group) = process::spawn(&mut command)?;
+        let stdin = child.stdin.take();
+        let out = tail(child.stdout.take(), MOST_OUTPUT_BYTES);
+        let errors = tail(child.stderr.take(), MOST_OUTPUT_BYTES);
         let feed = async {
             if let Some(mut stdin) = stdin {
                 // A command need not read its input.
@@ -93,38 +82,7 @@ impl Execution {
         };
         // Whatever it left running would hold the pipes open.
         let exit = async { child.wait().await.inspect(|_| drop(group)) };
-        let ((), status, out, errors) = tokio::try_join!(feed, exit, tail(stdout), tail(stderr))?;
+        let ((), status, out, errors) = tokio::try_join!(feed, exit, out, errors)?;
         Ok((status, format!("{out}\n{errors}").trim().to_owned()))
-    }
-}
-
-async fn tail(stream: Option<impl AsyncRead + Unpin>) -> std::io::Result<String> {
-    let (Some(mut stream), mut kept, mut dropped) = (stream, Vec::with_capacity(64 << 10), 0)
-    else {
-        return Ok(String::new());
-    };
-    while stream.read_buf(&mut kept).await? > 0 {
-        dropped += kept.drain(..kept.len().saturating_sub(FEEDBACK_BYTES)).count();
-        if dropped > MOST_OUTPUT_BYTES {
-            return Err(std::io::Error::other(format!(
-                "it wrote more than {} MiB",
-                MOST_OUTPUT_BYTES >> 20
-            )));
-        }
-    }
-    Ok(format!("{}{}", if dropped > 0 { "…" } else { "" }, String::from_utf8_lossy(&kept).trim()))
-}
-
-/// Ends a command's own children when it is done, timed out or cancelled.
-struct Group(#[cfg_attr(not(unix), expect(dead_code))] Option<u32>);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        #[cfg(unix)]
-        if let Some(group) =
-            self.0.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?))
-        {
-            let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
-        }
     }
 }

@@ -1,0 +1,108 @@
+//! A server that runs as a child process.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use redraft_agents::net::Secrets;
+use redraft_agents::process::{locate, spawn, tail};
+use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::sync::{oneshot, watch};
+use tokio::time::timeout;
+
+use crate::{Error, Program};
+
+/// What any program needs, on Unix and on Windows. Proxies are left out, as they may hold a login.
+const INHERITED: &str = "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER \
+    NODE_EXTRA_CA_CERTS SSL_CERT_DIR SSL_CERT_FILE \
+    APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMFILES \
+    SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE";
+
+/// How long a server has to end by itself once its input is closed.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Dropping it kills the server and all that it started.
+pub(crate) struct Child {
+    _alive: oneshot::Sender<()>,
+    ending: watch::Receiver<Option<Ending>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Ending {
+    /// None if it was killed from here.
+    pub status: Option<std::process::ExitStatus>,
+    last_words: String,
+}
+
+impl Child {
+    pub(crate) fn start(program: &Program) -> Result<(Self, (ChildStdout, ChildStdin)), Error> {
+        let cannot = |why| Error::setup(format!("`{}` cannot be started: {why}", program.name));
+        if !program.folder.is_dir() {
+            return Err(cannot(format!("{} is not a folder", program.folder.display())));
+        }
+        let (mut process, group) =
+            spawn(&mut command(program)?).map_err(|error| cannot(error.to_string()))?;
+        let pipes = process.stdout.take().zip(process.stdin.take());
+        let pipes = pipes.ok_or_else(|| cannot("it has no standard streams".into()))?;
+        let (alive, dropped) = oneshot::channel::<()>();
+        let (report, ending) = watch::channel(None);
+        let errors = tail(process.stderr.take(), u64::MAX);
+        let exit = async move {
+            // Whatever it left running would hold the pipes open.
+            let _group = group;
+            tokio::select! {
+                status = process.wait() => status.ok(),
+                _ = dropped => None,
+            }
+        };
+        tokio::spawn(async move {
+            let (status, errors) = tokio::join!(exit, errors);
+            report.send_replace(Some(Ending { status, last_words: errors.unwrap_or_default() }));
+        });
+        Ok((Self { _alive: alive, ending }, pipes))
+    }
+
+    /// How it ended, if it does so soon.
+    pub(crate) async fn ending(&self) -> Option<Ending> {
+        await_ending(self.ending.clone()).await
+    }
+
+    pub(crate) async fn kill(self) -> Option<Ending> {
+        let ending = self.ending.clone();
+        drop(self);
+        await_ending(ending).await
+    }
+}
+
+async fn await_ending(mut ending: watch::Receiver<Option<Ending>>) -> Option<Ending> {
+    timeout(GRACE, ending.wait_for(Option::is_some)).await.ok()?.ok()?.clone()
+}
+
+fn command(program: &Program) -> Result<Command, Error> {
+    let given_path = program.variables.iter().rfind(|(name, _)| name == "PATH");
+    let path = given_path.map(|(_, it)| OsString::from(it)).or_else(|| std::env::var_os("PATH"));
+    let folder = std::path::absolute(&program.folder).map_err(|it| Error::setup(it.to_string()))?;
+    let mut command = Command::new(locate(&program.name, path, &folder).map_err(Error::setup)?);
+    let inherited =
+        INHERITED.split_whitespace().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    command.args(&program.arguments).current_dir(folder);
+    command.env_clear().envs(inherited).envs(program.variables.iter().cloned());
+    Ok(command)
+}
+
+impl Ending {
+    /// Adds the end of standard error to an error.
+    pub(crate) fn quote(&self, error: &mut Error, secrets: &Secrets) {
+        // The cut may have left half a secret, which no mask would match.
+        let words = self
+            .last_words
+            .strip_prefix('…')
+            .map_or(&*self.last_words, |cut| cut.trim_start_matches(|c: char| !c.is_whitespace()));
+        let mut words = words.to_owned();
+        secrets.mask(&mut words, 0);
+        let lines = words.lines().map(|line| secrets.quote(line));
+        let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
+        if !lines.is_empty() {
+            error.message = format!("{}, and last said: {}", error.message, lines.join(" | "));
+        }
+    }
+}

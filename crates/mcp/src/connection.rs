@@ -1,0 +1,213 @@
+//! A session with one server.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::RoleClient;
+use rmcp::model::{
+    CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation,
+    PaginatedRequestParams, ProtocolVersion,
+};
+use rmcp::service::{
+    ClientLifecycleMode, RunningService, ServiceError, serve_client_with_lifecycle,
+};
+use rmcp::transport::IntoTransport;
+use serde_json::Value;
+use tokio::time::timeout;
+
+use crate::child::Child;
+use crate::http::{self, HttpError};
+use crate::masks::Masks;
+use crate::{Address, Error, ErrorKind, Output, Server};
+
+const MOST_PAGES: usize = 1_000;
+const MOST_LISTED_BYTES: usize = 16 << 20;
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+
+type Session = RunningService<RoleClient, ClientConfig>;
+
+/// An open session, which takes calls concurrently. Dropping it kills a server that it started.
+pub struct Connection {
+    session: Session,
+    child: Option<Child>,
+    masks: Arc<Masks>,
+    list_timeout: Duration,
+    call_timeout: Duration,
+    most_output_bytes: usize,
+}
+
+/// A tool that a server offers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tool {
+    /// The name to call it by.
+    pub name: String,
+    /// What it does, or nothing.
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub parameters: Value,
+}
+
+impl Connection {
+    /// Starts or reaches a server, and greets it.
+    pub async fn open(server: &Server) -> Result<Self, Error> {
+        // The handshake goes first, because some older servers exit on any other opening.
+        match Box::pin(Self::open_by(server, ClientLifecycleMode::Initialize)).await {
+            Err(refusal) if refusal.kind == ErrorKind::Protocol => {
+                let preferred_versions = vec![ProtocolVersion::LATEST];
+                let discovery = ClientLifecycleMode::Discover { preferred_versions };
+                Box::pin(Self::open_by(server, discovery)).await.map_err(|_| refusal)
+            }
+            opened => opened,
+        }
+    }
+
+    async fn open_by(server: &Server, mode: ClientLifecycleMode) -> Result<Self, Error> {
+        let (masks, limit) = (Arc::new(Masks::of(server)), server.connect_timeout);
+        let (child, greeted) = match &server.address {
+            Address::Command(program) => {
+                let (child, pipes) = Child::start(program).map_err(|it| masked(it, &masks))?;
+                (Some(child), greet(pipes, mode, limit).await)
+            }
+            Address::Url { url, headers } => {
+                (None, greet(http::transport(url, headers, masks.clone())?, mode, limit).await)
+            }
+        };
+        match greeted {
+            Ok(session) => Ok(Self {
+                session,
+                child,
+                masks,
+                list_timeout: limit,
+                call_timeout: server.call_timeout,
+                most_output_bytes: server.most_output_bytes,
+            }),
+            Err(mut error) if error.kind == ErrorKind::Timeout => {
+                if let Some(child) = child
+                    && let Some(ending) = child.kill().await
+                {
+                    ending.quote(&mut error, &masks.errors);
+                }
+                Err(error)
+            }
+            Err(error) => Err(explained(error, child.as_ref(), &masks).await),
+        }
+    }
+
+    /// Every tool, in the server's order.
+    pub async fn tools(&self) -> Result<Vec<Tool>, Error> {
+        match timeout(self.list_timeout, Box::pin(self.read_pages())).await {
+            Ok(Ok(tools)) => Ok(tools),
+            Ok(Err(error)) => Err(explained(error, self.child.as_ref(), &self.masks).await),
+            Err(_) => Err(Error::late("list its tools", self.list_timeout)),
+        }
+    }
+
+    async fn read_pages(&self) -> Result<Vec<Tool>, Error> {
+        let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
+        for _ in 0..MOST_PAGES {
+            let request = PaginatedRequestParams::default().with_cursor(cursor);
+            let page = self.session.list_tools(Some(request)).await.map_err(Error::of_request)?;
+            for tool in page.tools {
+                let mut tool = Tool {
+                    name: tool.name.into_owned(),
+                    description: tool.description.unwrap_or_default().into_owned(),
+                    parameters: Arc::unwrap_or_clone(tool.input_schema).into(),
+                };
+                self.masks.outputs.mask(&mut tool.description, 0);
+                self.masks.outputs.mask_json(&mut tool.parameters);
+                bytes += size_of::<Tool>() + tool.name.len() + tool.description.len();
+                bytes += tool.parameters.to_string().len();
+                tools.push(tool);
+            }
+            cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
+            if bytes > MOST_LISTED_BYTES {
+                break;
+            } else if cursor.is_none() {
+                return Ok(tools);
+            }
+        }
+        let limit = format!("{MOST_PAGES} pages or {} MiB", MOST_LISTED_BYTES >> 20);
+        Err(Error::new(ErrorKind::Protocol, format!("its list of tools is over {limit}")))
+    }
+
+    /// Calls a tool. Whatever a model could mend by calling differently is an [`Output`].
+    ///
+    /// When the call times out or its future is dropped, the server is told to cancel it.
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<Output, Error> {
+        let Value::Object(arguments) = arguments else {
+            return Ok(Output::error("The arguments must be a JSON object."));
+        };
+        let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
+        let called = timeout(self.call_timeout, Box::pin(self.session.call_tool(request))).await;
+        let output = match called {
+            Ok(Ok(result)) => Output::of(result),
+            Ok(Err(ServiceError::McpError(refusal))) => Output::error(refusal.message),
+            Ok(Err(error)) if is_too_large(&error) => {
+                Output::error("The result is over 16 MiB. Ask for less.")
+            }
+            Ok(Err(error)) => {
+                let error = Error::of_request(error);
+                return Err(explained(error, self.child.as_ref(), &self.masks).await);
+            }
+            Err(_) => {
+                let late = Error::late(&format!("answer `{tool}`"), self.call_timeout);
+                return Err(masked(late, &self.masks));
+            }
+        };
+        Ok(output.fit(&self.masks.outputs, self.most_output_bytes))
+    }
+
+    /// Whether the session is known to be over, so that only a new connection can help.
+    pub fn is_closed(&self) -> bool {
+        self.session.is_transport_closed()
+    }
+
+    /// Ends the session, and gives a server that it started two seconds to end by itself.
+    pub async fn close(mut self) {
+        let _ = timeout(CLOSE_TIMEOUT, self.session.close()).await;
+        if let Some(child) = self.child
+            && child.ending().await.is_none()
+        {
+            child.kill().await;
+        }
+    }
+}
+
+async fn greet<E: std::error::Error + Send + Sync + 'static, A>(
+    transport: impl IntoTransport<RoleClient, E, A>,
+    mode: ClientLifecycleMode,
+    limit: Duration,
+) -> Result<Session, Error> {
+    let redraft = Implementation::new("redraft", env!("CARGO_PKG_VERSION"));
+    let client = ClientConfig::new(ClientCapabilities::default(), redraft)
+        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
+    let greeted = timeout(limit, serve_client_with_lifecycle(client, transport, mode)).await;
+    greeted.map_err(|_| Error::late("greet", limit))?.map_err(Error::of_greeting)
+}
+
+fn is_too_large(error: &ServiceError) -> bool {
+    match error {
+        ServiceError::TransportSend(error) => {
+            matches!(error.error.downcast_ref(), Some(HttpError::ResponseBodyTooLarge { .. }))
+        }
+        other => matches!(other, ServiceError::ResponseTooLarge { .. }),
+    }
+}
+
+fn masked(error: Error, masks: &Masks) -> Error {
+    Error::new(error.kind, masks.errors.quote(&error.message))
+}
+
+/// Makes an error safe to show, and says how a lost child ended.
+async fn explained(error: Error, child: Option<&Child>, masks: &Masks) -> Error {
+    let mut error = masked(error, masks);
+    if let Some(child) = child.filter(|_| error.kind == ErrorKind::Lost)
+        && let Some(ending) = child.ending().await
+    {
+        if let Some(status) = ending.status {
+            error.message = format!("it ended ({status})");
+        }
+        ending.quote(&mut error, &masks.errors);
+    }
+    error
+}
