@@ -46,6 +46,10 @@ pub enum Code {
     UnknownRole,
     /// A model or a provider that does not exist.
     UnknownModel,
+    /// A name that is not under `knowledge`.
+    UnknownKnowledge,
+    /// A name that is neither a server under `tools` nor a registered function.
+    UnknownTool,
     /// An input, state key, step or output field that does not exist.
     UnknownVariable,
     /// A `usd` budget on a model with no known price.

@@ -50,7 +50,16 @@ pub struct ModelEntry {
 impl Flow {
     /// Checks a flow. A file that it needs and `source` lacks is read from the disk.
     pub fn load(source: Source, roles: &[RoleInfo]) -> Result<Self, Problems> {
-        crate::compile::compile(source, roles)
+        Self::load_with(source, roles, &[])
+    }
+
+    /// Checks a flow whose steps may list these `functions` as tools.
+    pub fn load_with(
+        source: Source,
+        roles: &[RoleInfo],
+        functions: &[&str],
+    ) -> Result<Self, Problems> {
+        crate::compile::compile(source, roles, functions)
     }
 
     /// The flow's name.

@@ -3,6 +3,7 @@
 //! [`Flow::load`] turns a file into a [`Flow`], or into all of its [`Problems`] at once. This crate
 //! knows no model, network or clock, and is told about roles as plain data ([`RoleInfo`]).
 
+mod aids;
 mod bound;
 mod budget;
 mod check;
@@ -19,6 +20,7 @@ mod spec;
 mod step;
 mod template;
 
+pub use aids::{Knowledge, ToolAddress, ToolServer, ToolUse};
 pub use budget::{Budget, BudgetError};
 pub use diagnostic::{Code, Diagnostic, Location, Problems, Severity, did_you_mean};
 pub use fields::{Fields, InputError};

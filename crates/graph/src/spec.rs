@@ -26,9 +26,15 @@ pub(crate) struct FlowSpec {
     /// Keys that steps can `set`, with their first values.
     #[serde(default)]
     pub state: Map<String, Value>,
-    /// Names for models. `default` and `fast` always exist.
+    /// Names for models. `default`, `fast` and `image` always exist.
     #[serde(default)]
     pub models: IndexMap<String, ModelSpec>,
+    /// Names for folders of documents, which steps can search.
+    #[serde(default)]
+    pub knowledge: IndexMap<String, KnowledgeSpec>,
+    /// Names for MCP servers, whose tools steps can call.
+    #[serde(default)]
+    pub tools: IndexMap<String, ServerSpec>,
     /// The most that one run may spend.
     pub budget: Option<BudgetSpec>,
     /// The steps, by name. A run starts at the first.
@@ -91,6 +97,41 @@ pub struct PriceSpec {
     pub output: f64,
 }
 
+/// A folder of Markdown, text, HTML and PDF files, alone or with an embedding model.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum KnowledgeSpec {
+    Folder(String),
+    Settings(KnowledgeSettings),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct KnowledgeSettings {
+    /// The folder, relative to the flow file.
+    pub folder: String,
+    /// A name from `models`, or `provider/name`. With it, search goes by meaning as well as by words.
+    pub embedding: Option<String>,
+}
+
+/// An MCP server, with a `command` or a `url`. Its texts are templates that can read `env.NAME`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ServerSpec {
+    /// A program and its arguments. It runs in the flow's folder, with no shell.
+    pub command: Option<Vec<String>>,
+    /// The variables that the program is given.
+    #[serde(default)]
+    pub env: IndexMap<String, String>,
+    /// The address of a streamable HTTP server.
+    pub url: Option<String>,
+    /// Sent with every request.
+    #[serde(default)]
+    pub headers: IndexMap<String, String>,
+    /// How long it may take to start, and to answer one call. Default: `1m`.
+    pub timeout: Option<String>,
+}
+
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct BudgetSpec {
@@ -144,9 +185,10 @@ pub(crate) struct StepSpec {
     #[schemars(range(max = 10_000))]
     pub max_items: Option<u32>,
 
-    /// The role that does the step: `supervisor`, `writer`, `reviewer`, `finalizer` or `agent`.
+    /// The role that does the step: `supervisor`, `writer`, `reviewer`, `finalizer`, `agent` or
+    /// `illustrator`.
     pub role: Option<String>,
-    /// A name from `models`, or `provider/name`. Default: `default`.
+    /// A name from `models`, or `provider/name`. Default: `default`, and `image` for an illustrator.
     pub model: Option<String>,
     /// A template that replaces the role's own system prompt.
     pub system: Option<String>,
@@ -166,6 +208,14 @@ pub(crate) struct StepSpec {
     pub temperature: Option<f64>,
     /// Sent to the model only when set.
     pub reasoning_effort: Option<String>,
+    /// Names from `knowledge`. The role is shown the passages that bear on its task.
+    pub knowledge: Option<OneOrMore>,
+    /// What the role may call: `SERVER` for all of a server's tools, `SERVER.TOOL` for one, or a
+    /// function that the program has registered.
+    pub tools: Option<OneOrMore>,
+    /// The most calls to tools in one visit. Default: 8.
+    #[schemars(range(min = 1, max = 1_000))]
+    pub max_tool_calls: Option<u32>,
     /// How a writer changes a draft that it already has.
     pub revise: Option<Revise>,
     /// The role's own settings, or the inputs of a `flow`, as templates.
@@ -233,7 +283,7 @@ pub(crate) struct EmailSpec {
     /// A template for the sender.
     pub from: String,
     /// A template for the recipient, or a list of them.
-    pub to: Recipients,
+    pub to: OneOrMore,
     /// A template for the subject.
     pub subject: String,
     /// A template for the text.
@@ -242,9 +292,18 @@ pub(crate) struct EmailSpec {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged)]
-pub(crate) enum Recipients {
+pub(crate) enum OneOrMore {
     One(String),
     Several(Vec<String>),
+}
+
+impl OneOrMore {
+    pub(crate) fn into_vec(self) -> Vec<String> {
+        match self {
+            Self::One(only) => vec![only],
+            Self::Several(all) => all,
+        }
+    }
 }
 
 /// A value in place, or the path of a YAML or JSON file that holds it.

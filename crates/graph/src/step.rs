@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::{
-    Check, Context, Expression, Flow, Location, ModelEntry, Routing, Sending, StepId, Template,
-    ValueTemplate,
+    Check, Context, Expression, Flow, Knowledge, Location, ModelEntry, Routing, Sending, StepId,
+    Template, ToolUse, ValueTemplate,
 };
 
 /// A role, as far as checking a flow needs to know it.
@@ -24,6 +24,13 @@ pub struct RoleInfo {
     pub settings: Option<Value>,
     /// Whether a model answers for it.
     pub calls_model: bool,
+}
+
+impl RoleInfo {
+    /// Whether it answers with an image, which its output's schema says with `format: image`.
+    pub fn makes_images(&self) -> bool {
+        self.output["format"] == "image"
+    }
 }
 
 /// What a step's output is to the run.
@@ -116,6 +123,14 @@ pub struct RoleStep {
     pub temperature: Option<f64>,
     /// Sent only when set.
     pub reasoning_effort: Option<String>,
+    /// Whether it answers with an image.
+    pub makes_images: bool,
+    /// The folders that are searched for it.
+    pub knowledge: Vec<Arc<Knowledge>>,
+    /// What it may call.
+    pub tools: Vec<ToolUse>,
+    /// The most calls to them in one visit: 0 if there are none.
+    pub max_tool_calls: u32,
     /// The role's own settings.
     pub with: Option<ValueTemplate>,
 }

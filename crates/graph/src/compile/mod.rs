@@ -4,6 +4,7 @@
 
 mod fields;
 mod group;
+mod knowledge;
 mod models;
 mod names;
 mod role;
@@ -13,6 +14,7 @@ mod sending;
 mod step;
 mod sub_flow;
 mod templates;
+mod tools;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -26,7 +28,9 @@ use serde::de::DeserializeOwned;
 use crate::read::{Files, Place, read};
 use crate::spec::{BudgetSpec, FlowSpec, OrFile};
 use crate::template::Variables;
-use crate::{Budget, Code, Flow, ModelEntry, Problems, RoleInfo, Source, Step};
+use crate::{
+    Budget, Code, Flow, Knowledge, ModelEntry, Problems, RoleInfo, Source, Step, ToolServer,
+};
 use names::{Names, Site};
 
 /// The most steps in a flow, with those of its sub-flows.
@@ -34,7 +38,11 @@ const MOST_STEPS: usize = 2_000;
 
 struct Compiler<'a> {
     roles: &'a [RoleInfo],
+    /// The tools that the program has registered.
+    functions: &'a [&'a str],
     files: Files,
+    /// Whether the flow is being read from the disk. A run's own copy loads without its folders.
+    is_on_disk: bool,
     problems: Problems,
     /// The text of each flow that is being compiled, outermost first.
     open_files: Vec<Arc<str>>,
@@ -51,13 +59,35 @@ struct Compiler<'a> {
 #[derive(Default)]
 struct Local {
     models: IndexMap<String, Arc<ModelEntry>>,
+    knowledge: IndexMap<String, Arc<Knowledge>>,
+    servers: IndexMap<String, Arc<ToolServer>>,
+    /// Whether a folder or a server was lost to a mistake, so that its name may only seem unknown.
+    aids_lost: bool,
     /// The flow of each `flow` step, between its declaration and its compilation.
     children: BTreeMap<String, Arc<Flow>>,
     /// Whether an edge was lost to a mistake, so that a step may only seem unreachable.
     edges_lost: bool,
 }
 
-pub(crate) fn compile(source: Source, roles: &[RoleInfo]) -> Result<Flow, Problems> {
+impl Local {
+    /// A sub-flow sees its parent's models, knowledge and tools, and none of its other names.
+    fn inherited(&self) -> Self {
+        Self {
+            models: self.models.clone(),
+            knowledge: self.knowledge.clone(),
+            servers: self.servers.clone(),
+            aids_lost: self.aids_lost,
+            ..Self::default()
+        }
+    }
+}
+
+pub(crate) fn compile(
+    source: Source,
+    roles: &[RoleInfo],
+    functions: &[&str],
+) -> Result<Flow, Problems> {
+    let is_on_disk = !source.files.contains_key(&source.path);
     let stem =
         Path::new(&source.path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let (mut files, mut problems) = (Files(source), Problems::default());
@@ -68,7 +98,9 @@ pub(crate) fn compile(source: Source, roles: &[RoleInfo]) -> Result<Flow, Proble
     };
     let mut compiler = Compiler {
         roles,
+        functions,
         files,
+        is_on_disk,
         problems,
         open_files: vec![document.file.text.clone()],
         steps_seen: 0,
@@ -113,6 +145,11 @@ impl Compiler<'_> {
         let inputs = self.fields(&spec.inputs, at.key("inputs"));
         self.declare_state(&spec.state, at.key("state"));
         self.declare_models(spec.models, at.key("models"));
+        self.local.aids_lost |= ["knowledge", "tools"]
+            .into_iter()
+            .any(|aids| at.keys().any(|key| key == aids) && at.key(aids).is_damaged());
+        self.declare_knowledge(spec.knowledge, at.key("knowledge"));
+        self.declare_tools(spec.tools, at.key("tools"));
         self.names.declare_flow(&inputs, spec.steps.keys());
         // Any template may read any step, so all are declared before one is compiled.
         for (name, step) in &mut spec.steps {

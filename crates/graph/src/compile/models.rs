@@ -9,7 +9,7 @@ use crate::read::Place;
 use crate::spec::{ModelSettings, ModelSpec};
 use crate::{Code, ModelEntry, did_you_mean};
 
-const ALWAYS_THERE: [&str; 2] = ["default", "fast"];
+pub(super) const ALWAYS_THERE: [&str; 3] = ["default", "fast", "image"];
 
 impl Compiler<'_> {
     pub(super) fn declare_models(&mut self, specs: IndexMap<String, ModelSpec>, at: Place<'_>) {
@@ -20,8 +20,7 @@ impl Compiler<'_> {
     }
 
     /// A step's `model` is a name from `models`, or `provider/name` itself.
-    pub(super) fn step_model(&mut self, name: Option<String>, at: Place<'_>) -> String {
-        let name = name.unwrap_or_else(|| ALWAYS_THERE[0].to_owned());
+    pub(super) fn step_model(&mut self, name: String, at: Place<'_>) -> String {
         if self.local.models.contains_key(&name) || ALWAYS_THERE.contains(&name.as_str()) {
             return name;
         }

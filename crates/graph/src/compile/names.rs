@@ -9,7 +9,7 @@ use crate::{Code, Fields, Meaning, StepId, Variable, did_you_mean};
 /// Where a template stands, which decides what it may read.
 #[derive(Clone, Copy)]
 pub(super) enum Site<'a> {
-    /// In `models`, before any run: only `env`.
+    /// In `models` or `tools`, before any run: only `env`.
     Setup,
     /// Anywhere in a run.
     Run,
@@ -162,7 +162,7 @@ impl Names {
             .find(|owner| self.members(owner).get(root).is_some());
         let hint = match (site, root, owner) {
             (Site::Setup, ..) => "only `env.NAME` can be read here".to_owned(),
-            (_, "env", _) => "`env.NAME` is read only in `models`, `http` and `email`, so that no secret reaches a prompt; pass an input".to_owned(),
+            (_, "env", _) => "`env.NAME` is read only in `models`, `tools`, `http` and `email`, so that no secret reaches a prompt; pass an input".to_owned(),
             (_, "output", _) => "`output` exists only after a step's work, in its `set` and `next`; try `steps.NAME`".to_owned(),
             (_, "item", None) => "`item` exists only in `with`, beside `for_each`".to_owned(),
             (_, _, Some(owner)) => format!("did you mean `{owner}.{root}`?"),

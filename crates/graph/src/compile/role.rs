@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::models::ALWAYS_THERE;
 use super::{Compiler, Site};
 use crate::read::Place;
 use crate::spec::{Revise, StepSpec};
@@ -9,7 +10,7 @@ use crate::template::Variables;
 use crate::{Code, Context, Meaning, RoleInfo, RoleStep, ValueTemplate, Variable, did_you_mean};
 
 /// The keys that need a role. All but the last need one that calls a model.
-pub(super) const KEYS: [&str; 11] = [
+pub(super) const KEYS: [&str; 14] = [
     "model",
     "system",
     "prompt",
@@ -20,8 +21,17 @@ pub(super) const KEYS: [&str; 11] = [
     "max_tokens",
     "temperature",
     "reasoning_effort",
+    "knowledge",
+    "tools",
+    "max_tool_calls",
     "with",
 ];
+
+/// The keys that only a chat model has a use for.
+const CHAT_KEYS: [&str; 6] =
+    ["output", "revise", "temperature", "reasoning_effort", "tools", "max_tool_calls"];
+
+const DEFAULT_TOOL_CALLS: u32 = 8;
 
 impl<'a> Compiler<'a> {
     pub(super) fn role(&self, name: &str) -> Option<&'a RoleInfo> {
@@ -124,7 +134,11 @@ impl<'a> Compiler<'a> {
         if spec.revise.is_some() && role.meaning != Meaning::Draft {
             self.misplaced(at, "revise", &this_role, "put it on a writer");
         }
-        let model = role.calls_model.then(|| self.step_model(spec.model.take(), at.key("model")));
+        if spec.max_tool_calls.is_some() && spec.tools.is_none() && !at.is_damaged() {
+            self.misplaced(at, "max_tool_calls", "a step without `tools`", "list what it may call");
+        }
+        let tools = self.step_tools(spec.tools.take(), at.key("tools"));
+        let model = role.calls_model.then(|| self.role_model(role, spec.model.take(), at));
         Some(RoleStep {
             role: role.name.as_str().into(),
             model_entry: model.as_ref().and_then(|model| self.local.models.get(model)).cloned(),
@@ -142,8 +156,30 @@ impl<'a> Compiler<'a> {
             max_tokens: spec.max_tokens,
             temperature: spec.temperature,
             reasoning_effort: spec.reasoning_effort.take(),
+            makes_images: role.makes_images(),
+            knowledge: self.step_knowledge(spec.knowledge.take(), at.key("knowledge")),
+            max_tool_calls: match spec.max_tool_calls {
+                _ if tools.is_empty() => 0,
+                most => most.unwrap_or(DEFAULT_TOOL_CALLS),
+            },
+            tools,
             with: self.settings(role, spec.with.take(), at),
         })
+    }
+
+    /// Checks that the step's model, and what it asks of it, are of the role's kind.
+    fn role_model(&mut self, role: &RoleInfo, written: Option<String>, at: Place<'_>) -> String {
+        let usual = if role.makes_images() { "image" } else { "default" };
+        let name = self.step_model(written.unwrap_or_else(|| usual.to_owned()), at.key("model"));
+        if ALWAYS_THERE.contains(&name.as_str()) && (name == "image") != role.makes_images() {
+            let message = format!("the model `{name}` cannot answer for the role `{}`", role.name);
+            self.invalid(at.key("model"), message, format!("leave `model` out to get `{usual}`"));
+        }
+        for key in at.keys().filter(|key| role.makes_images() && CHAT_KEYS.contains(key)) {
+            let hint = "an image model takes a prompt, and its settings under `with`";
+            self.misplaced(at, key, &format!("the role `{}`", role.name), hint);
+        }
+        name
     }
 
     fn settings(

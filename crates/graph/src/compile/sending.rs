@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use super::step::{Group, kind_of};
 use super::{Compiler, Site};
 use crate::read::Place;
-use crate::spec::{EmailSpec, HttpSpec, Recipients, StepSpec};
+use crate::spec::{EmailSpec, HttpSpec, StepSpec};
 use crate::template::Body;
-use crate::{Email, Http, Message, Sending, Step, StepId, UrlTemplate, did_you_mean};
+use crate::{Email, Http, Message, Sending, Step, StepId, Template, UrlTemplate, did_you_mean};
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 
@@ -25,20 +27,7 @@ impl Compiler<'_> {
             );
         }
         self.sending(|this| {
-            let headers = spec.headers.into_iter().map(|(name, value)| {
-                let at = at.key("headers").key(&name);
-                if name.is_empty()
-                    || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-                {
-                    this.invalid(
-                        at,
-                        format!("`{name}` is not a header's name"),
-                        "a name is literal: letters, digits and `-`",
-                    );
-                }
-                (name, this.template(&value, at, Site::Sending))
-            });
-            let headers = headers.collect();
+            let headers = this.headers(spec.headers, at.key("headers"), Site::Sending);
             let json =
                 spec.json.map(|json| this.value_template(json, at.key("json"), Site::Sending));
             Message::Http(Http {
@@ -51,10 +40,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn email(&mut self, spec: EmailSpec, at: Place<'_>) -> Arc<Sending> {
-        let to = match spec.to {
-            Recipients::One(to) => vec![to],
-            Recipients::Several(to) => to,
-        };
+        let to = spec.to.into_vec();
         if to.is_empty() {
             self.invalid(at.key("to"), "this email goes to nobody", "give an address");
         }
@@ -79,7 +65,29 @@ impl Compiler<'_> {
         Arc::new(Sending { message, variables: std::mem::take(&mut self.read) })
     }
 
-    fn url(&mut self, source: String, scheme: &str, at: Place<'_>) -> UrlTemplate {
+    pub(super) fn headers(
+        &mut self,
+        specs: IndexMap<String, String>,
+        at: Place<'_>,
+        site: Site<'_>,
+    ) -> Vec<(String, Template)> {
+        let headers = specs.into_iter().map(|(name, value)| {
+            let at = at.key(&name);
+            if name.is_empty()
+                || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+            {
+                self.invalid(
+                    at,
+                    format!("`{name}` is not a header's name"),
+                    "a name is literal: letters, digits and `-`",
+                );
+            }
+            (name, self.template(&value, at, site))
+        });
+        headers.collect()
+    }
+
+    pub(super) fn check_scheme(&mut self, source: &str, scheme: &str, at: Place<'_>) {
         let has_scheme = source.split_once("://").is_some_and(|(start, _)| {
             start.strip_suffix('s').unwrap_or(start).eq_ignore_ascii_case(scheme)
         });
@@ -90,6 +98,10 @@ impl Compiler<'_> {
                 format!("begin with `{scheme}s://`, `{scheme}://` or `{{{{ env.NAME }}}}`"),
             );
         }
+    }
+
+    fn url(&mut self, source: String, scheme: &str, at: Place<'_>) -> UrlTemplate {
+        self.check_scheme(&source, scheme, at);
         let mut template = self.template(&source, at, Site::Sending);
         if let Body::Jinja(environment, _) = &mut template.0 {
             environment.set_formatter(crate::template::url::format);

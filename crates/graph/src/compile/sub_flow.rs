@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Compiler, Local, Site};
+use super::{Compiler, Site};
 use crate::read::Place;
 use crate::spec::{FlowSpec, StepSpec};
 use crate::{Code, Flow, Meaning, Step, SubFlow};
@@ -69,8 +69,7 @@ impl Compiler<'_> {
             );
         }
         self.open_files.push(file.text.clone());
-        // A sub-flow sees its parent's models, and none of its other names.
-        let inherited = Local { models: self.local.models.clone(), ..Local::default() };
+        let inherited = self.local.inherited();
         let parent =
             (std::mem::replace(&mut self.local, inherited), std::mem::take(&mut self.names));
         let flow = self.flow(FlowSpec { alerter: None, ..spec }, top, step);

@@ -152,7 +152,7 @@ steps:
 "), @r#"
     8:10 unknown-variable: unknown variable `topic` / did you mean `inputs.topic`?
     8:22 unknown-variable: unknown variable `output` / `output` exists only after a step's work, in its `set` and `next`; try `steps.NAME`
-    8:40 unknown-variable: unknown variable `env` / `env.NAME` is read only in `models`, `http` and `email`, so that no secret reaches a prompt; pass an input
+    8:40 unknown-variable: unknown variable `env` / `env.NAME` is read only in `models`, `tools`, `http` and `email`, so that no secret reaches a prompt; pass an input
     8:54 unknown-variable: unknown variable `visits.plann` / did you mean `plan`?
     8:73 unknown-variable: unknown variable `gates.plan` / there are none here
     10:12 unknown-variable: unknown state key `note` / did you mean `notes`? (or declare it under `state`)

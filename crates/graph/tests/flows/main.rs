@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
+mod aids;
 mod bound;
 mod diagnostics;
 mod files;
@@ -34,6 +35,11 @@ fn roles() -> Vec<RoleInfo> {
         role("writer", Meaning::Draft, text.clone()),
         role("reviewer", Meaning::Verdict, verdict),
         role("finalizer", Meaning::Draft, text.clone()),
+        role(
+            "illustrator",
+            Meaning::Draft,
+            json!({ "format": "image", "properties": { "width": {} } }),
+        ),
         role("agent", Meaning::Data, text),
     ]
 }
