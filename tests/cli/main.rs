@@ -20,6 +20,7 @@ mod kinds;
 mod local;
 mod new;
 mod people;
+mod proxies;
 mod real_models;
 mod requests;
 mod rerun;

@@ -105,7 +105,8 @@ impl Builder {
         let journal =
             Journal::new(self.journal.unwrap_or_else(|| Place::home((self.env)("REDRAFT_HOME"))));
         let network = || {
-            Arc::new(Network { env: self.env.clone(), pool: Pool::default() }) as Arc<dyn Outside>
+            Arc::new(Network { env: self.env.clone(), pool: Pool::new(256 << 10) })
+                as Arc<dyn Outside>
         };
         let sends_email = cfg!(feature = "email") || self.outside.is_some();
         let world = World {

@@ -32,7 +32,8 @@ pub struct Defaults {
 impl Catalog {
     /// The built-in HTTP providers, which read their keys and addresses from `env`.
     pub fn new(env: Env) -> Self {
-        let pool = Arc::new(Pool::default());
+        // The least, since there may be thousands of calls in flight.
+        let pool = Arc::new(Pool::new(8 << 10));
         let providers = VENDORS.iter().map(|vendor| {
             let provider = HttpProvider { vendor, env: env.clone(), pool: pool.clone() };
             (vendor.prefix.to_owned(), Arc::new(provider) as Arc<dyn Provider>)

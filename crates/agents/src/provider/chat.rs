@@ -1,23 +1,19 @@
 //! A model behind a Chat Completions endpoint, and the one loop that retries its calls.
 
 use std::num::NonZeroU32;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::Duration;
 
-use async_openai::Client;
 use async_trait::async_trait;
-use futures_util::StreamExt;
 use tokio::time::{sleep, timeout};
 
 use super::answer::Answer;
-use super::completion::Completion;
 use super::endpoint::{Address, Endpoint};
 use super::failure::{Cause, Failure};
 use super::pace::Pace;
 use super::payload::Payload;
 use super::quirks::{self, Quirks};
-use super::transport::{self, Blank};
+use super::transport::Transport;
 use super::vendors::Vendor;
 use super::{Env, Settings, prices};
 use crate::net::{Patience, Pool};
@@ -28,9 +24,8 @@ pub(super) struct ChatModel {
     label: String,
     name: String,
     address_setting: &'static str,
-    endpoint: Arc<Endpoint>,
-    whole: Client<Blank>,
-    streamed: Client<Blank>,
+    endpoint: Endpoint,
+    transport: Transport,
     quirks: AtomicU16,
     patience: Patience,
     pace: Pace,
@@ -53,7 +48,9 @@ impl ChatModel {
         let patience = Patience::from_env(env)?;
         let address = Address::choose(vendor, settings, env)?;
         let http = pool.client(&address.url, patience.connect)?;
-        let endpoint = Arc::new(Endpoint::new(&address, vendor, settings, env, &http)?);
+        let endpoint = Endpoint::new(&address, vendor, settings, env)?;
+        let uri = endpoint.url.as_str().parse();
+        let uri = uri.map_err(|error| format!("{} cannot be used: {error}", address.setting))?;
 
         let mut quirks = vendor.quirks;
         if !address.is_vendors && prices::lookup(vendor.prefix, &settings.name).is_none() {
@@ -64,8 +61,7 @@ impl ChatModel {
             label: label.to_owned(),
             name: settings.name.clone(),
             address_setting: address.setting,
-            whole: transport::client(http.clone(), endpoint.clone(), false),
-            streamed: transport::client(http, endpoint.clone(), true),
+            transport: Transport::new(http, uri, endpoint.headers.clone())?,
             endpoint,
             quirks: AtomicU16::new(quirks.bits()),
             patience,
@@ -135,8 +131,7 @@ impl ChatModel {
         payload: &Payload<'_>,
         answer: &mut Answer<'_>,
     ) -> Result<(), Failure> {
-        let chat = self.whole.chat();
-        let completion = timeout(self.patience.reply, chat.create_byot(payload)).await;
+        let completion = timeout(self.patience.reply, self.transport.whole(payload)).await;
         answer.absorb(completion.map_err(|_| self.silence(false))??)
     }
 
@@ -145,15 +140,13 @@ impl ChatModel {
         payload: &Payload<'_>,
         answer: &mut Answer<'_>,
     ) -> Result<(), Failure> {
-        let chat = self.streamed.chat();
-        let opening =
-            timeout(self.patience.reply, chat.create_stream_byot::<_, Completion>(payload));
+        let opening = timeout(self.patience.reply, self.transport.events(payload));
         let mut events = opening.await.map_err(|_| self.silence(false))??;
         loop {
             let begun = answer.has_begun() || answer.is_finished();
             let limit = if begun { self.patience.idle } else { self.patience.reply };
-            match timeout(limit, events.next()).await.map_err(|_| self.silence(begun))? {
-                Some(event) => answer.absorb(event?)?,
+            match timeout(limit, events.next()).await.map_err(|_| self.silence(begun))?? {
+                Some(event) => answer.absorb(event)?,
                 None => return Ok(()),
             }
         }

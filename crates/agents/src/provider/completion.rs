@@ -65,16 +65,6 @@ struct PromptDetails {
 }
 
 impl Completion {
-    /// Checks that `json` decodes, or gives the error that it amounts to.
-    pub(super) fn screen(json: &[u8]) -> Result<&str, Value> {
-        let text = str::from_utf8(json).ok();
-        text.filter(|text| serde_json::from_str::<Self>(text).is_ok()).ok_or_else(|| {
-            let body = parse_loosely(json);
-            let unreadable = || json!({ "message": format!("not a chat completion: {body}") });
-            body.pointer("/0/error").or(body.get("error")).cloned().unwrap_or_else(unreadable)
-        })
-    }
-
     pub(super) fn tokens(&self) -> Option<Tokens> {
         let usage = self.usage.as_ref().or_else(|| self.x_groq.as_ref()?.usage.as_ref())?;
         // No prompt is empty: zero comes from a server that does not count.

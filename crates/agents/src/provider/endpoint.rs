@@ -1,12 +1,12 @@
 //! Where a model's requests go, and which credentials go with them.
 
+use http::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 
 use super::vendors::Vendor;
 use super::{Env, Settings, variable};
-use crate::net::Secrets;
+use crate::net::{Secrets, take_login};
 
 /// Parts of the names of query parameters that carry credentials.
 const SECRET_PARAMETERS: [&str; 6] = ["key", "token", "secret", "sig", "pass", "code"];
@@ -78,13 +78,9 @@ impl Endpoint {
         vendor: &Vendor,
         settings: &Settings,
         env: &Env,
-        http: &reqwest::Client,
     ) -> Result<Self, String> {
-        // reqwest moves a login from the URL into a header.
-        let mut request = http.post(address.url.clone()).build().map_err(|error| {
-            format!("{} cannot be used: {}", address.setting, error.without_url())
-        })?;
-        let mut headers = std::mem::take(request.headers_mut());
+        let (mut url, mut headers) = (address.url.clone(), HeaderMap::new());
+        headers.extend(take_login(&mut url).map(|login| (AUTHORIZATION, login)));
         let mut secrets = address.secrets();
         if let Some(login) = headers.get(AUTHORIZATION).and_then(|login| login.to_str().ok()) {
             secrets.add(login.trim_start_matches("Basic "));
@@ -114,8 +110,7 @@ impl Endpoint {
                 headers.insert(header, sensitive(name, &account)?);
             }
         }
-        let (url, key_env) = (request.url().clone(), key_env.map(str::to_owned));
-        Ok(Self { url, headers, secrets, key_env })
+        Ok(Self { url, headers, secrets, key_env: key_env.map(str::to_owned) })
     }
 }
 
@@ -173,8 +168,7 @@ mod tests {
         let env: Env = Arc::new(|name| (name != "OPENAI_BASE_URL").then(|| name.to_lowercase()));
         let (openai, settings) = (&VENDORS[0], Settings::default());
         let address = Address::choose(openai, &settings, &env).unwrap();
-        let http = reqwest::Client::builder().tls_certs_only([]).build().unwrap();
-        let headers = Endpoint::new(&address, openai, &settings, &env, &http).unwrap().headers;
+        let headers = Endpoint::new(&address, openai, &settings, &env).unwrap().headers;
         assert_eq!(headers["openai-organization"], "openai_org_id");
         assert_eq!(headers["openai-project"], "openai_project_id");
     }

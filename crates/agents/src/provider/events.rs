@@ -1,109 +1,124 @@
-//! Screens a stream before async-openai reads it.
-//!
-//! Its reader has no size limit, logs what it cannot decode, and finds nothing in a plain JSON
-//! body. It is therefore given well-formed events only, and any trouble as an in-band error.
+//! Reads a streamed reply: server-sent events of JSON, or one JSON document in their place.
 
-use std::convert::Infallible;
 use std::mem;
+use std::time::Duration;
 
-use futures_util::stream;
-use reqwest::{Body, Response};
-use serde_json::{Value, json};
+use bytes::{Buf, Bytes};
+use serde::de::DeserializeOwned;
 
-use super::completion::{Completion, REPLY_LIMIT, too_large};
+use super::completion::{REPLY_LIMIT, too_large};
 use super::failure::Failure;
+use crate::net::Body;
 
 /// Events repeat their envelope for every token, so a stream is far longer than its text.
 const STREAM_LIMIT: usize = 16 * REPLY_LIMIT;
+/// How long the end of the body may lag behind the last event.
+const LAST_BYTES: Duration = Duration::from_secs(1);
 
-pub(super) fn screened(response: Response) -> Body {
-    Body::wrap_stream(stream::unfold(Some((response, Screen::default())), |open| async {
-        let (mut response, mut screen) = open?;
-        let goes_on = match response.chunk().await {
-            Ok(Some(bytes)) => screen.feed(&bytes).map(|()| true),
-            Ok(None) => screen.end().map(|()| false),
-            Err(error) => Err(json!({ "message": Failure::from(error).message })),
-        };
-        let goes_on = goes_on.unwrap_or_else(|error| {
-            screen.emit(&json!({ "error": error }).to_string());
-            false
-        });
-        let events = mem::take(&mut screen.events);
-        Some((Ok::<_, Infallible>(events), goes_on.then_some((response, screen))))
-    }))
-}
-
-#[derive(Default)]
-struct Screen {
+pub(super) struct Events {
+    /// `None` once it has ended.
+    body: Option<Body>,
+    unread: Bytes,
     received: usize,
     /// Whether the body is one JSON document. Its first byte tells; content types are unreliable.
     is_document: Option<bool>,
     after_return: bool,
     line: Vec<u8>,
     data: Vec<u8>,
-    events: String,
 }
 
-impl Screen {
-    fn feed(&mut self, bytes: &[u8]) -> Result<(), Value> {
+impl Events {
+    pub(super) fn new(body: Body) -> Self {
+        Self {
+            body: Some(body),
+            unread: Bytes::new(),
+            received: 0,
+            is_document: None,
+            after_return: false,
+            line: Vec::new(),
+            data: Vec::new(),
+        }
+    }
+
+    /// The next event, or `None` at the end.
+    pub(super) async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Failure> {
+        loop {
+            let has_more = self.read_event().await?;
+            let event = match self.data.trim_ascii() {
+                b"" if has_more => None,
+                b"" => return Ok(None),
+                b"[DONE]" => {
+                    self.finish();
+                    return Ok(None);
+                }
+                json => Some(serde_json::from_slice(json).map_err(|_| Failure::unreadable(json))?),
+            };
+            self.data.clear();
+            if event.is_some() {
+                return Ok(event);
+            }
+        }
+    }
+
+    /// A connection can be used again only if its reply is read to the end, which is worth no wait.
+    fn finish(&mut self) {
+        if let Some(mut body) = self.body.take() {
+            tokio::spawn(tokio::time::timeout(LAST_BYTES, async move { body.next().await }));
+        }
+    }
+
+    /// Reads to the end of an event. Returns whether another may follow.
+    async fn read_event(&mut self) -> Result<bool, Failure> {
+        loop {
+            while !self.unread.is_empty() {
+                if self.read_line() {
+                    return Ok(true);
+                }
+            }
+            if self.line.len() + self.data.len() > REPLY_LIMIT || self.received > STREAM_LIMIT {
+                return Err(Failure::in_band(&too_large()));
+            }
+            // The connection can fill its buffer again only once nothing points into it.
+            self.unread = Bytes::new();
+            let Some(body) = &mut self.body else { return Ok(false) };
+            if let Some(bytes) = body.next().await? {
+                self.take(bytes);
+            } else {
+                self.body = None;
+                self.end_line();
+            }
+        }
+    }
+
+    fn take(&mut self, bytes: Bytes) {
         self.received += bytes.len();
         let first = || bytes.trim_ascii_start().first().map(|byte| b"{[".contains(byte));
         self.is_document = self.is_document.or_else(first);
         if self.is_document == Some(true) {
-            self.data.extend_from_slice(bytes);
+            self.data.extend_from_slice(&bytes);
         } else {
-            for piece in bytes.split_inclusive(|byte| b"\r\n".contains(byte)) {
-                self.feed_piece(piece)?;
-            }
+            self.unread = bytes;
         }
-        let fits =
-            self.line.len() + self.data.len() <= REPLY_LIMIT && self.received <= STREAM_LIMIT;
-        if fits { Ok(()) } else { Err(too_large()) }
     }
 
-    /// Takes bytes that hold at most one line end, as their last.
-    fn feed_piece(&mut self, piece: &[u8]) -> Result<(), Value> {
+    /// Reads up to the next line end. Returns whether that ends an event.
+    fn read_line(&mut self) -> bool {
+        let end = self.unread.iter().position(|byte| matches!(byte, b'\r' | b'\n'));
+        let length = end.map_or(self.unread.len(), |end| end + 1);
+        let piece = &self.unread[..length];
         let after_return = mem::replace(&mut self.after_return, piece.ends_with(b"\r"));
-        match piece {
-            b"\n" if after_return => Ok(()),
-            [text @ .., b'\r' | b'\n'] => {
-                self.line.extend_from_slice(text);
-                self.end_line()
-            }
-            text => {
-                self.line.extend_from_slice(text);
-                Ok(())
-            }
-        }
+        let ends_line = end.is_some() && !(after_return && piece == b"\n");
+        self.line.extend_from_slice(&piece[..end.unwrap_or(length)]);
+        self.unread.advance(length);
+        ends_line && self.end_line()
     }
 
-    fn end_line(&mut self) -> Result<(), Value> {
-        if self.line.is_empty() {
-            return self.end_event();
-        }
+    /// Returns whether the line was blank.
+    fn end_line(&mut self) -> bool {
+        let is_blank = self.line.is_empty();
         let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
-        if let Some(data) = line.strip_prefix(b"data:") {
-            self.data.extend_from_slice(data);
-        }
+        self.data.extend_from_slice(line.strip_prefix(b"data:").unwrap_or_default());
         self.line.clear();
-        Ok(())
-    }
-
-    fn end_event(&mut self) -> Result<(), Value> {
-        match mem::take(&mut self.data).trim_ascii() {
-            b"" => {}
-            b"[DONE]" => self.emit("[DONE]"),
-            json => self.emit(&Completion::screen(json)?.replace(['\r', '\n'], " ")),
-        }
-        Ok(())
-    }
-
-    fn end(&mut self) -> Result<(), Value> {
-        self.end_line()?;
-        self.end_event()
-    }
-
-    fn emit(&mut self, data: &str) {
-        self.events.extend(["data: ", data, "\n\n"]);
+        is_blank
     }
 }

@@ -5,12 +5,11 @@ use std::fmt;
 use std::time::Duration;
 
 use async_openai::error::OpenAIError;
-use reqwest::StatusCode;
-use reqwest::header::HeaderMap;
-use serde_json::Value;
+use http::{HeaderMap, StatusCode};
+use serde_json::{Value, json};
 
 use super::completion::parse_loosely;
-use crate::net::{is_untrusted, retry_after, root_cause};
+use crate::net::{NetError, retry_after};
 use crate::{Finish, ModelErrorKind};
 
 const QUOTA_WORDS: &[&str] = &[
@@ -95,6 +94,13 @@ impl Failure {
         failure
     }
 
+    /// A successful response, or an event of one, that does not decode.
+    pub(super) fn unreadable(json: &[u8]) -> Self {
+        let body = parse_loosely(json);
+        let unknown = json!({ "message": format!("not a chat completion: {body}") });
+        Self::in_band(body.pointer("/0/error").or(body.get("error")).unwrap_or(&unknown))
+    }
+
     /// An error inside a successful response.
     pub(super) fn in_band(error: &Value) -> Self {
         let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
@@ -170,21 +176,21 @@ impl Failure {
     }
 }
 
-impl From<reqwest::Error> for Failure {
-    fn from(error: reqwest::Error) -> Self {
-        let cause = match error.is_connect() {
-            true if is_untrusted(&error) => Cause::Untrusted,
-            true => Cause::Unreachable,
-            false => Cause::Broken,
+impl From<NetError> for Failure {
+    fn from(error: NetError) -> Self {
+        let cause = match error {
+            NetError::Untrusted(_) => Cause::Untrusted,
+            NetError::Unreachable(_) => Cause::Unreachable,
+            NetError::Broken(_) => Cause::Broken,
         };
-        Self::new(cause, root_cause(error))
+        Self::new(cause, error.to_string())
     }
 }
 
 impl From<OpenAIError> for Failure {
     fn from(error: OpenAIError) -> Self {
         match error {
-            OpenAIError::Reqwest(error) => error.into(),
+            OpenAIError::JSONDeserialize(_, body) => Self::unreadable(body.as_bytes()),
             OpenAIError::Boxed(error) => {
                 error.downcast().map_or_else(|other| Self::broken(other.to_string()), |own| *own)
             }

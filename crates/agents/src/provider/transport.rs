@@ -1,83 +1,110 @@
-//! The HTTP service under async-openai.
+//! One request to a provider, and its reply as a whole or as events.
 //!
-//! It replaces that crate's own, which retries unseen, hides response headers, loses the status of
-//! unfamiliar errors and logs bodies that may echo a key. Only replies that decode are passed up.
+//! The service here replaces async-openai's own, which retries unseen, hides response headers and
+//! loses the status of unfamiliar errors. That crate's stream reader is not used either: it has no
+//! size limit, and finds nothing in a plain JSON body.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use async_openai::Client;
 use async_openai::config::Config;
 use async_openai::error::OpenAIError;
 use async_openai::middleware::HttpRequestFactory;
-use reqwest::header::HeaderMap;
-use reqwest::{Body, Response};
+use bytes::Bytes;
+use http::{HeaderMap, Method, Request, Response, Uri};
+use http_body_util::BodyExt;
 use secrecy::SecretString;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tracing::Dispatch;
+use tracing::instrument::WithSubscriber;
 
-use super::completion::{Completion, REPLY_LIMIT, too_large};
-use super::endpoint::Endpoint;
-use super::events;
+use super::completion::{REPLY_LIMIT, too_large};
+use super::events::Events;
 use super::failure::Failure;
+use crate::net::{Body, Client};
 
-/// A client for whole replies, or for streamed ones.
-pub(super) fn client(
-    http: reqwest::Client,
-    endpoint: Arc<Endpoint>,
-    stream: bool,
-) -> Client<Blank> {
-    let client = Client::build(http.clone(), Blank::default());
-    client.with_http_service(tower::service_fn(move |factory| {
-        let (http, endpoint) = (http.clone(), endpoint.clone());
-        async move {
-            let body = exchange(&http, &endpoint, factory, stream).await;
-            body.map(|body| Response::from(http::Response::new(body)))
-                .map_err(|failure| OpenAIError::Boxed(Box::new(failure)))
-        }
-    }))
+/// async-openai wants one of these to put requests together. It never sends any.
+static BUILDER: LazyLock<reqwest::Result<reqwest::Client>> =
+    LazyLock::new(|| reqwest::Client::builder().tls_certs_only([]).no_proxy().build());
+
+/// Posts JSON to one address.
+pub(super) struct Transport {
+    post: Arc<Post>,
+    openai: async_openai::Client<Blank>,
 }
 
-async fn exchange(
-    http: &reqwest::Client,
-    endpoint: &Endpoint,
-    factory: HttpRequestFactory,
-    stream: bool,
-) -> Result<Body, Failure> {
-    let sending = {
-        let mut request = factory.build().await?;
-        drop(factory);
-        request.url_mut().clone_from(&endpoint.url);
-        request.headers_mut().clone_from(&endpoint.headers);
-        // A body that cannot be replayed is freed once it is sent, not kept until the reply.
-        *request.body_mut() = request.body_mut().take().map(Body::wrap);
-        http.execute(request)
-    };
-    let mut response = sending.await?;
-    if !response.status().is_success() {
-        let body = read(&mut response).await.unwrap_or_default();
-        return Err(Failure::from_response(response.status(), response.headers(), &body));
-    }
-    if stream {
-        return Ok(events::screened(response));
-    }
-    let body = read(&mut response).await?;
-    Completion::screen(&body).map_err(|error| Failure::in_band(&error))?;
-    Ok(body.into())
+struct Post {
+    http: Client,
+    uri: Uri,
+    headers: HeaderMap,
 }
 
-async fn read(response: &mut Response) -> Result<Vec<u8>, Failure> {
-    let mut body = Vec::new();
-    while let Some(bytes) = response.chunk().await? {
-        if body.len() + bytes.len() > REPLY_LIMIT {
-            return Err(Failure::in_band(&too_large()));
-        }
-        body.extend_from_slice(&bytes);
+impl Transport {
+    pub(super) fn new(http: Client, uri: Uri, headers: HeaderMap) -> Result<Self, String> {
+        let builder =
+            BUILDER.as_ref().map_err(|error| format!("HTTP cannot be set up: {error}"))?;
+        let post = Arc::new(Post { http, uri, headers });
+        let shared = post.clone();
+        let service = tower::service_fn(move |factory| {
+            let post = shared.clone();
+            async move {
+                let body = post.exchange(factory).await;
+                body.map(|body| reqwest::Response::from(Response::new(body)))
+                    .map_err(|failure| OpenAIError::Boxed(Box::new(failure)))
+            }
+        });
+        let openai = async_openai::Client::build(builder.clone(), Blank::default());
+        Ok(Self { post, openai: openai.with_http_service(service) })
     }
-    Ok(body)
+
+    pub(super) async fn whole<T: DeserializeOwned>(
+        &self,
+        request: impl Serialize,
+    ) -> Result<T, Failure> {
+        // It logs a body that it cannot decode, which may echo a key.
+        Ok(self.openai.chat().create_byot(request).with_subscriber(Dispatch::none()).await?)
+    }
+
+    pub(super) async fn events(&self, request: impl Serialize) -> Result<Events, Failure> {
+        let body = serde_json::to_vec(&request).map_err(|it| Failure::broken(it.to_string()))?;
+        Ok(Events::new(self.post.send(body.into()).await?))
+    }
+}
+
+impl Post {
+    async fn exchange(&self, factory: HttpRequestFactory) -> Result<Vec<u8>, Failure> {
+        // In a block, so that the request is freed once it is sent, and not kept until the reply.
+        let body = {
+            let body = { factory }.build().await?.body_mut().take().unwrap_or_default();
+            body.collect().await.map_err(OpenAIError::Reqwest)?.to_bytes()
+        };
+        let reply = self.send(body).await?.whole(REPLY_LIMIT).await?;
+        reply.ok_or_else(|| Failure::in_band(&too_large()))
+    }
+
+    /// The body of a successful reply.
+    async fn send(&self, body: Bytes) -> Result<Body, Failure> {
+        let sending = {
+            let mut request = Request::new(body);
+            *request.method_mut() = Method::POST;
+            request.uri_mut().clone_from(&self.uri);
+            request.headers_mut().clone_from(&self.headers);
+            self.http.send(request)
+        };
+        let response = sending.await?;
+        if response.status().is_success() {
+            return Ok(response.into_body());
+        }
+        let (head, body) = response.into_parts();
+        let body = body.whole(REPLY_LIMIT).await.ok().flatten().unwrap_or_default();
+        Err(Failure::from_response(head.status, &head.headers, &body))
+    }
 }
 
 /// Tells async-openai nothing. The service puts in the address and headers, prepared once, so
 /// the crate neither reads the environment nor holds copies of them for each call.
 #[derive(Default)]
-pub(super) struct Blank(SecretString);
+struct Blank(SecretString);
 
 impl Config for Blank {
     fn headers(&self) -> HeaderMap {

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use redraft_agents::net::{Pool, is_untrusted, retry_after, root_cause};
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
-use reqwest::{Method, Response, StatusCode, Url};
+use http::header::{AUTHORIZATION, CONTENT_TYPE, HeaderName, HeaderValue, LOCATION};
+use http::{HeaderMap, Method, Request, Response, StatusCode};
+use redraft_agents::net::{Body, NetError, Pool, retry_after, take_login};
+use reqwest::Url;
 
 use super::{HttpReply, HttpRequest, Setback};
 
@@ -15,12 +16,11 @@ fn unsendable(cause: impl std::fmt::Display) -> Setback {
     Setback::Final(cause.to_string())
 }
 
-impl From<reqwest::Error> for Setback {
-    fn from(error: reqwest::Error) -> Self {
-        if error.is_connect() && is_untrusted(&error) {
-            Self::Final(root_cause(error))
-        } else {
-            Self::Passing(root_cause(error), None)
+impl From<NetError> for Setback {
+    fn from(error: NetError) -> Self {
+        match error {
+            NetError::Untrusted(_) => unsendable(error),
+            _ => Self::Passing(error.to_string(), None),
         }
     }
 }
@@ -35,6 +35,7 @@ pub(super) async fn attempt(
         request.method.parse::<Method>().map_err(unsendable)?,
     );
     let mut headers = HeaderMap::new();
+    headers.extend(take_login(&mut url).map(|login| (AUTHORIZATION, login)));
     if request.json.is_some() {
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     }
@@ -46,13 +47,11 @@ pub(super) async fn attempt(
     }
     let client = pool.client(&url, connect).map_err(unsendable)?;
     for _ in 0..=MOST_REDIRECTS {
-        let sending = client.request(method.clone(), url.clone()).headers(headers.clone());
-        let response = request
-            .json
-            .iter()
-            .fold(sending, |sending, json| sending.body(json.to_string()))
-            .send()
-            .await?;
+        let body = request.json.as_ref().map(ToString::to_string).unwrap_or_default();
+        let head = Request::builder().method(&method).uri(url.as_str());
+        let mut sending = head.body(body.into()).map_err(unsendable)?;
+        sending.headers_mut().clone_from(&headers);
+        let response = client.send(sending).await?;
         if !response.status().is_redirection() {
             return reply(response).await;
         }
@@ -63,7 +62,7 @@ pub(super) async fn attempt(
 
 /// Any header, the address and the body can all be credentials, so nothing follows a redirect to
 /// another server. Nor is a post turned into a GET, whose 200 would pass for a delivery.
-fn redirection(from: &Url, method: &Method, response: &Response) -> Result<Url, Setback> {
+fn redirection(from: &Url, method: &Method, response: &Response<Body>) -> Result<Url, Setback> {
     let status = response.status();
     let to = response.headers().get(LOCATION).and_then(|to| from.join(to.to_str().ok()?).ok());
     let keeps_method = method.is_safe()
@@ -80,23 +79,15 @@ fn redirection(from: &Url, method: &Method, response: &Response) -> Result<Url, 
     }
 }
 
-async fn reply(mut response: Response) -> Result<HttpReply, Setback> {
-    let (status, mut bytes) = (response.status().as_u16(), Vec::new());
-    while let Some(chunk) = response.chunk().await? {
-        bytes.extend_from_slice(&chunk);
-        if bytes.len() > MOST_REPLY_BYTES {
-            return Err(unsendable(format!(
-                "the reply is over the limit of {} MiB",
-                MOST_REPLY_BYTES >> 20
-            )));
-        }
-    }
+async fn reply(response: Response<Body>) -> Result<HttpReply, Setback> {
+    let (head, body) = response.into_parts();
+    let bytes = body.whole(MOST_REPLY_BYTES).await?.ok_or_else(|| {
+        unsendable(format!("the reply is over the limit of {} MiB", MOST_REPLY_BYTES >> 20))
+    })?;
+    let status = head.status.as_u16();
     let text = String::from_utf8_lossy(&bytes);
     if matches!(status, 408 | 429 | 500 | 502..=599) {
-        return Err(Setback::Passing(
-            format!("HTTP {status} {text}"),
-            retry_after(response.headers()),
-        ));
+        return Err(Setback::Passing(format!("HTTP {status} {text}"), retry_after(&head.headers)));
     }
     Ok(HttpReply { status, body: serde_json::from_str(&text).unwrap_or_else(|_| text.into()) })
 }
