@@ -29,6 +29,12 @@ RATES = (
     "cache_read_input_token_cost",
     "cache_creation_input_token_cost",
 )
+# The kinds of model, and the rate that each must have for what it writes.
+OUTPUT_RATES: dict[str, tuple[str, ...]] = {
+    "chat": ("output_cost_per_token",),
+    "image_generation": ("output_cost_per_image_token",),
+    "embedding": (),
+}
 TIER = r"_above_(\d+)k_tokens"
 # These charge for more than text tokens, or are not called by the listed name.
 UNPRICEABLE = re.compile(r"search|audio|tts|realtime|lyria|^ft:")
@@ -41,7 +47,7 @@ def main() -> None:
     version = path.name.split("-")[1]
     today = datetime.now(UTC).date().isoformat()
     with zipfile.ZipFile(path) as wheel:
-        models = chat_models(json.loads(wheel.read(DATA_SET)), today)
+        models = priced_models(json.loads(wheel.read(DATA_SET)), today)
         licence = wheel.read(f"litellm-{version}.dist-info/licenses/LICENSE").decode()
 
     header = [
@@ -59,23 +65,24 @@ def main() -> None:
     TABLE.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
-def chat_models(data_set: dict[str, Entry], today: str) -> dict[str, list[Entry]]:
-    """The entries of each chat model that is still in service, by `provider/name`."""
+def priced_models(data_set: dict[str, Entry], today: str) -> dict[str, list[Entry]]:
+    """The entries of each model that is still in service, by `provider/name`."""
     models = defaultdict(list)
     for key, entry in data_set.items():
         provider = entry.get("litellm_provider")
-        if provider not in PROVIDERS or entry.get("mode") != "chat":
+        if provider not in PROVIDERS or entry.get("mode") not in OUTPUT_RATES:
             continue
         name = key.removeprefix(f"{provider}/")
         if provider == "azure":
             # A deployment's name does not tell its region, so all regions count.
             name = name.rpartition("/")[2]
         # The data set writes 0 for some prices that it does not know.
-        priced = entry.get("input_cost_per_token") and entry.get(
-            "output_cost_per_token"
-        )
+        rates = ("input_cost_per_token", *OUTPUT_RATES[entry["mode"]])
+        priced = all(entry.get(rate) for rate in rates)
         retired = entry.get("deprecation_date", today) < today
         if priced and not retired and not UNPRICEABLE.search(name):
+            if entry["mode"] == "image_generation":
+                entry["output_cost_per_token"] = entry["output_cost_per_image_token"]
             models[f"{provider}/{name}"].append(entry)
     return models
 
@@ -92,6 +99,8 @@ def row(name: str, entries: list[Entry]) -> str:
     ]
     if long != short:
         cells += [str(first_threshold(entries)), *long]
+    if entries[0]["mode"] == "embedding":
+        cells[4] = "0"
     return "\t".join(cells)
 
 

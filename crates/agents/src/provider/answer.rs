@@ -1,5 +1,6 @@
 //! Gathers a [`Reply`] from a whole completion or from the events of a stream.
 
+use super::calls::Calls;
 use super::completion::{Choice, Completion, Content, REPLY_LIMIT, too_large};
 use super::failure::Failure;
 use crate::net::Secrets;
@@ -13,18 +14,24 @@ pub(super) struct Answer<'a> {
     /// How much of `text` is known to hold no secret, and has gone to the sink.
     cleared: usize,
     refused: bool,
-    finish: Option<Finish>,
-    tokens: Option<Tokens>,
+    pub finish: Option<Finish>,
+    pub tokens: Option<Tokens>,
+    /// Only where tools were offered.
+    pub calls: Option<Box<Calls>>,
 }
 
 impl<'a> Answer<'a> {
-    pub(super) fn new(secrets: &'a Secrets, sink: Option<Sink<'a>>) -> Self {
+    pub(super) fn new(
+        secrets: &'a Secrets,
+        sink: Option<Sink<'a>>,
+        calls: Option<Box<Calls>>,
+    ) -> Self {
         let text = String::new();
-        Self { secrets, sink, text, cleared: 0, refused: false, finish: None, tokens: None }
+        Self { secrets, sink, text, cleared: 0, refused: false, finish: None, tokens: None, calls }
     }
 
     pub(super) fn has_begun(&self) -> bool {
-        !self.text.is_empty()
+        !self.text.is_empty() || self.calls.as_ref().is_some_and(|calls| !calls.is_empty())
     }
 
     pub(super) fn is_finished(&self) -> bool {
@@ -46,15 +53,12 @@ impl<'a> Answer<'a> {
         }
         let is_whole = choice.delta.is_none() && choice.message.is_some();
         // A whole message at the end of a stream only repeats it.
-        if let Some(words) = choice.delta.or(choice.message.filter(|_| !self.has_begun())) {
-            let refusal = words.refusal.filter(|refusal| !refusal.is_empty());
-            self.refused |= refusal.is_some();
-            for piece in words.content.map(Content::into_text).into_iter().chain(refusal) {
-                if self.text.len() + piece.len() > REPLY_LIMIT {
-                    return Err(Failure::in_band(&too_large()));
-                }
-                self.write(&piece);
+        if let Some(mut words) = choice.delta.or(choice.message.filter(|_| !self.has_begun())) {
+            if let Some(calls) = &mut self.calls {
+                calls.absorb(&mut words, is_whole)?;
             }
+            self.say(&words.content.map(Content::into_text).unwrap_or_default())?;
+            self.refuse(&words.refusal.unwrap_or_default())?;
         }
         match choice.finish_reason.filter(|reason| !reason.is_empty()) {
             Some(reason) => self.finish = Some(finish(reason)?),
@@ -64,8 +68,24 @@ impl<'a> Answer<'a> {
         Ok(())
     }
 
+    pub(super) fn say(&mut self, piece: &str) -> Result<(), Failure> {
+        if self.text.len() + piece.len() > REPLY_LIMIT {
+            return Err(Failure::in_band(&too_large()));
+        }
+        if !piece.is_empty() {
+            self.write(piece);
+        }
+        Ok(())
+    }
+
+    pub(super) fn refuse(&mut self, piece: &str) -> Result<(), Failure> {
+        self.refused |= !piece.is_empty();
+        self.say(piece)
+    }
+
     /// Takes the text that came with an error status as the answer, unless a stream has begun one.
     pub(super) fn salvage(mut self, text: &str, finish: Finish) -> Reply {
+        self.calls = None;
         if !self.has_begun() {
             self.write(text);
         }
@@ -82,7 +102,8 @@ impl<'a> Answer<'a> {
 
     fn seal(mut self, finish: Finish) -> Reply {
         self.clear_to(self.text.len());
-        Reply { text: self.text.into(), finish, tokens: self.tokens, attachment: None }
+        let attachment = self.calls.and_then(|calls| calls.seal(self.secrets));
+        Reply { text: self.text.into(), finish, tokens: self.tokens, attachment }
     }
 
     /// A secret may be split between pieces, so what could be the start of one is held back.
@@ -106,7 +127,11 @@ fn finish(mut reason: String) -> Result<Finish, Failure> {
     match reason.split(':').next().unwrap_or_default() {
         "length" | "max_tokens" | "model_length" => Ok(Finish::CutOff),
         "content_filter" | "refusal" | "safety" | "recitation" => Ok(Finish::Refused),
-        known @ ("error" | "abort" | "insufficient_system_resource") => {
+        known @ ("error"
+        | "abort"
+        | "insufficient_system_resource"
+        | "malformed_function_call"
+        | "function_call_filter") => {
             Err(Failure::broken(format!("the server gave up on the answer ({known})")))
         }
         _ => Ok(Finish::Complete),

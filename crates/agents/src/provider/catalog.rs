@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::chat::ChatModel;
 use super::endpoint::Address;
+use super::http_model::HttpModel;
 use super::vendors::{VENDORS, Vendor};
 use super::{Env, Facts, Opened, Price, Provider, Settings, prices, variable};
 use crate::net::{Pool, is_loopback};
-use crate::{ModelError, ModelErrorKind};
+use crate::{Ability, ModelError, ModelErrorKind};
 
 /// Providers by prefix. Clones share their connections.
 #[derive(Clone)]
@@ -69,6 +69,13 @@ impl Catalog {
             Some(Defaults { default, fast, key_env: vendor.key_env })
         })
     }
+
+    /// The image model, as `provider/name`, of the first built-in provider that has one and a key.
+    pub fn image_default(&self) -> Option<&'static str> {
+        VENDORS
+            .iter()
+            .find_map(|vendor| variable(&self.env, vendor.key_env).and(vendor.image_model))
+    }
 }
 
 /// A vendor that speaks Chat Completions.
@@ -90,9 +97,14 @@ impl Provider for HttpProvider {
         }
     }
 
+    fn may(&self, settings: &Settings, ability: Ability) -> bool {
+        settings.base_url.is_some()
+            || !(self.vendor.only_chats && matches!(ability, Ability::MakeImages | Ability::Embed))
+    }
+
     async fn open(&self, settings: &Settings) -> Result<Opened, ModelError> {
         let label = format!("{}/{}", self.vendor.prefix, settings.name);
-        let model = ChatModel::open(&label, self.vendor, settings, &self.env, &self.pool).map_err(
+        let model = HttpModel::open(&label, self.vendor, settings, &self.env, &self.pool).map_err(
             |problem| ModelError::new(ModelErrorKind::Setup, format!("{label}: {problem}")),
         )?;
         Ok(Opened { name: settings.name.clone(), model: Arc::new(model) })

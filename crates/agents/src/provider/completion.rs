@@ -3,12 +3,13 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::calls::CallPiece;
 use crate::Tokens;
 
 /// The most bytes in a body, in one event of a stream, or in an answer's text.
 pub(super) const REPLY_LIMIT: usize = 16 << 20;
 
-/// A whole reply, or one event of a streamed one. Reasoning fields are not read.
+/// A whole reply, or one event of a streamed one.
 #[derive(Deserialize)]
 pub(super) struct Completion {
     pub choices: Option<Vec<Choice>>,
@@ -29,6 +30,11 @@ pub(super) struct Choice {
 pub(super) struct Words {
     pub content: Option<Content>,
     pub refusal: Option<String>,
+    pub tool_calls: Option<Vec<CallPiece>>,
+    /// Kept only to be sent back with calls.
+    pub reasoning_content: Option<Box<Value>>,
+    /// The same from OpenRouter.
+    pub reasoning_details: Option<Box<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -58,6 +64,14 @@ struct Usage {
     prompt_cache_hit_tokens: Option<u64>,
 }
 
+/// As the Responses API and the images endpoint count. Some servers send both sets of names.
+#[derive(Deserialize)]
+pub(super) struct NewerUsage {
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    input_tokens_details: Option<PromptDetails>,
+}
+
 #[derive(Deserialize)]
 struct PromptDetails {
     cached_tokens: Option<u64>,
@@ -76,6 +90,18 @@ impl Completion {
             input,
             output: usage.completion_tokens.max(rest)?,
             cached: details.and_then(|it| it.cached_tokens).or(usage.prompt_cache_hit_tokens),
+            cache_written: details.and_then(|it| it.cache_write_tokens),
+        })
+    }
+}
+
+impl NewerUsage {
+    pub(super) fn tokens(self) -> Option<Tokens> {
+        let details = self.input_tokens_details.as_ref();
+        Some(Tokens {
+            input: self.input_tokens.filter(|&count| count > 0)?,
+            output: self.output_tokens?,
+            cached: details.and_then(|it| it.cached_tokens),
             cache_written: details.and_then(|it| it.cache_write_tokens),
         })
     }

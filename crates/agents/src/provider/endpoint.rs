@@ -4,6 +4,7 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
+use super::transport::Route;
 use super::vendors::Vendor;
 use super::{Env, Settings, variable};
 use crate::net::{Secrets, take_login};
@@ -38,7 +39,7 @@ impl Address {
             "" => vendor.path,
             path => path,
         };
-        url.set_path(&format!("{path}/chat/completions"));
+        url.set_path(&format!("{path}{}", Route::Chat.path()));
 
         let is_vendors = match vendor.address {
             Some(usual) => Url::parse(usual).is_ok_and(|usual| usual.origin() == url.origin()),

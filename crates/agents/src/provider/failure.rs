@@ -19,6 +19,8 @@ const QUOTA_WORDS: &[&str] = &[
     "organization_usage_limit_exceeded",
     "credit balance is too low",
 ];
+const REFUSAL_CODES: &[&str] =
+    &["content_filter", "contentFilter", "content_policy_violation", "moderation_blocked"];
 const KEY_WORDS: &[&str] = &["invalid_api_key", "api key not valid", "valid api key"];
 const LENGTH_WORDS: &[&str] = &[
     "context_length_exceeded",
@@ -52,6 +54,8 @@ pub(super) enum Cause {
     PromptTooLong,
     ReplyTooLarge,
     BadRequest,
+    /// A reply that was paid for and cannot be used. Another would be the same.
+    Unusable,
     Unreachable,
     /// TLS refused the server.
     Untrusted,
@@ -65,6 +69,10 @@ pub(super) enum Cause {
 impl Failure {
     pub(super) fn broken(message: impl Into<String>) -> Self {
         Self::new(Cause::Broken, message.into())
+    }
+
+    pub(super) fn unusable(message: impl Into<String>) -> Self {
+        Self::new(Cause::Unusable, message.into())
     }
 
     pub(super) fn silence(variable: &'static str, waited: Duration) -> Self {
@@ -96,8 +104,13 @@ impl Failure {
 
     /// A successful response, or an event of one, that does not decode.
     pub(super) fn unreadable(json: &[u8]) -> Self {
+        Self::unlike("a chat completion", json)
+    }
+
+    /// A successful response that is not what was `expected`.
+    pub(super) fn unlike(expected: &str, json: &[u8]) -> Self {
         let body = parse_loosely(json);
-        let unknown = json!({ "message": format!("not a chat completion: {body}") });
+        let unknown = json!({ "message": format!("not {expected}: {body}") });
         Self::in_band(body.pointer("/0/error").or(body.get("error")).unwrap_or(&unknown))
     }
 
@@ -105,7 +118,9 @@ impl Failure {
     pub(super) fn in_band(error: &Value) -> Self {
         let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
         let status = code.filter(|code| (400..600).contains(code));
-        let implied = (error["type"] == "invalid_request_error").then_some(400);
+        let is_invalid =
+            error["type"] == "invalid_request_error" || error["code"] == "invalid_prompt";
+        let implied = is_invalid.then_some(400);
         Self::reported(status.or(implied), error)
     }
 
@@ -129,7 +144,9 @@ impl Failure {
                 let text = error["failed_generation"].as_str().unwrap_or_default();
                 Cause::Answered(text.to_owned(), Finish::Complete)
             }
-            _ if error["code"] == "content_filter" => refusal(),
+            // Groq's word for a call that the model garbled. It may do better next time.
+            _ if error["code"] == "tool_use_failed" => Cause::Broken,
+            _ if REFUSAL_CODES.iter().any(|code| error["code"] == *code) => refusal(),
             _ if error["type"] == "reply_too_large" => Cause::ReplyTooLarge,
             _ if self.mentions(QUOTA_WORDS) => Cause::Quota,
             _ if self.mentions(LENGTH_WORDS) => Cause::PromptTooLong,
@@ -171,6 +188,7 @@ impl Failure {
             Cause::PromptTooLong
             | Cause::ReplyTooLarge
             | Cause::BadRequest
+            | Cause::Unusable
             | Cause::Answered(..) => ModelErrorKind::Request,
         }
     }

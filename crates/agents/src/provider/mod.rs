@@ -1,17 +1,24 @@
 //! Turns a name such as `openai/gpt-4o` into a [`Model`].
 
 mod answer;
+mod calls;
 mod catalog;
 mod chat;
 mod completion;
+mod embeddings;
 mod endpoint;
 mod events;
 mod failure;
+mod http_model;
+mod images;
 mod pace;
 mod payload;
 mod prices;
 mod quirks;
+mod responses;
+mod schemas;
 mod transport;
+mod turns;
 mod vendors;
 
 use std::sync::Arc;

@@ -1,15 +1,18 @@
 //! The body of a request, serialized straight from the borrowed [`Request`].
 
 use serde::{Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::http_model::HttpModel;
 use super::quirks::{Format, Quirks};
-use crate::{Message, Request, Speaker, Text};
+use super::schemas::{Shape, function};
+use super::turns::Turns;
+use crate::Request;
 
 /// A request in the form that a server with these quirks takes.
 #[derive(Clone, Copy)]
 pub(super) struct Payload<'a> {
-    pub model: &'a str,
+    pub model: &'a HttpModel,
     pub request: &'a Request,
     pub quirks: Quirks,
     pub stream: bool,
@@ -22,9 +25,15 @@ impl Serialize for Payload<'_> {
         let routed = quirks.contains(Quirks::ROUTES_BY_PARAMETERS)
             && quirks.format(request) == Some(Format::Schema);
         let counted = stream && !quirks.contains(Quirks::NO_STREAM_OPTIONS);
+        let tools = quirks.tools(request);
         let body = Body {
-            model,
-            messages: Turns(&request.messages, quirks),
+            model: &model.name,
+            messages: Turns(self),
+            tools: tools
+                .iter()
+                .map(|it| json!({ "type": "function", "function": function(it, quirks) }))
+                .collect(),
+            tool_choice: (request.forbids_calls && !tools.is_empty()).then_some("none"),
             response_format: self.response_format(),
             max_tokens: request.max_tokens.filter(|_| !new_cap),
             max_completion_tokens: request.max_tokens.filter(|_| new_cap),
@@ -58,6 +67,10 @@ impl Payload<'_> {
 struct Body<'a> {
     model: &'a str,
     messages: Turns<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_choice: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     response_format: Option<ResponseFormat<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -86,33 +99,6 @@ struct Routing {
     require_parameters: bool,
 }
 
-struct Turns<'a>(&'a [Message], Quirks);
-
-impl Serialize for Turns<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let wants_reasoning = self.1.contains(Quirks::WANTS_PAST_REASONING);
-        serializer.collect_seq(self.0.iter().map(|message| Turn {
-            role: message.role,
-            content: &message.content,
-            reasoning_content:
-                (wants_reasoning && message.role == Speaker::Assistant).then_some(""),
-        }))
-    }
-}
-
-#[derive(Serialize)]
-struct Turn<'a> {
-    role: Speaker,
-    #[serde(serialize_with = "joined")]
-    content: &'a Text,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reasoning_content: Option<&'a str>,
-}
-
-fn joined<S: Serializer>(text: &Text, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(text)
-}
-
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum ResponseFormat<'a> {
@@ -125,42 +111,4 @@ struct NamedSchema<'a> {
     name: &'a str,
     strict: bool,
     schema: Shape<'a>,
-}
-
-/// A part of a schema. Bounds that are left out are still checked when the reply is validated.
-enum Shape<'a> {
-    Verbatim(&'a Value),
-    /// A schema, or a list of them, without its bounds.
-    Unbounded(&'a Value),
-    /// Such schemas by name. A property may well be called `minimum`.
-    Named(&'a Value),
-}
-
-impl Serialize for Shape<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match *self {
-            Self::Unbounded(Value::Object(schema)) => serializer.collect_map(
-                schema.iter().filter_map(|(word, value)| Some((word, unbounded(word, value)?))),
-            ),
-            Self::Unbounded(Value::Array(schemas)) => {
-                serializer.collect_seq(schemas.iter().map(Self::Unbounded))
-            }
-            Self::Named(Value::Object(schemas)) => serializer
-                .collect_map(schemas.iter().map(|(name, schema)| (name, Self::Unbounded(schema)))),
-            Self::Verbatim(value) | Self::Unbounded(value) | Self::Named(value) => {
-                value.serialize(serializer)
-            }
-        }
-    }
-}
-
-fn unbounded<'a>(keyword: &str, value: &'a Value) -> Option<Shape<'a>> {
-    match keyword {
-        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf"
-        | "minLength" | "maxLength" | "maxItems" => None,
-        "minItems" if value.as_u64() > Some(1) => None,
-        "properties" | "$defs" | "definitions" => Some(Shape::Named(value)),
-        "items" | "anyOf" => Some(Shape::Unbounded(value)),
-        _ => Some(Shape::Verbatim(value)),
-    }
 }

@@ -51,7 +51,8 @@ mod tests {
         for row in rows {
             let (prefix, name) = row.split('\t').next().unwrap().split_once('/').unwrap();
             let price = lookup(prefix, name).unwrap().price.unwrap();
-            assert!(price.input > 0.0 && price.output > 0.0, "{row}");
+            let embeds = name.contains("embedding") || name == "ada";
+            assert!(price.input > 0.0 && (price.output > 0.0 || embeds), "{row}");
             assert!(price.cached.is_none_or(|cached| cached <= price.input), "{row}");
             assert_eq!(price.long_context.is_some(), row.split('\t').count() > 7, "{row}");
         }

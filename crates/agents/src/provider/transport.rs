@@ -12,6 +12,7 @@ use async_openai::middleware::HttpRequestFactory;
 use bytes::Bytes;
 use http::{HeaderMap, Method, Request, Response, Uri};
 use http_body_util::BodyExt;
+use reqwest::Url;
 use secrecy::SecretString;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -27,7 +28,40 @@ use crate::net::{Body, Client};
 static BUILDER: LazyLock<reqwest::Result<reqwest::Client>> =
     LazyLock::new(|| reqwest::Client::builder().tls_certs_only([]).no_proxy().build());
 
-/// Posts JSON to one address.
+/// The most bytes in a reply that holds an image or embeddings.
+const DOCUMENT_LIMIT: usize = 48 << 20;
+
+/// A server's endpoints.
+#[derive(Clone, Copy)]
+pub(super) enum Route {
+    Chat,
+    Responses,
+    Images,
+    Embeddings,
+}
+
+impl Route {
+    pub(super) const ALL: [Self; 4] = [Self::Chat, Self::Responses, Self::Images, Self::Embeddings];
+
+    /// Its address, given that of the server's chat completions.
+    pub(super) fn beside(self, chat: &Url) -> Result<Uri, http::uri::InvalidUri> {
+        let base = chat.path().strip_suffix(Self::Chat.path()).unwrap_or_default();
+        let mut url = chat.clone();
+        url.set_path(&format!("{base}{}", self.path()));
+        url.as_str().parse()
+    }
+
+    pub(super) fn path(self) -> &'static str {
+        match self {
+            Self::Chat => "/chat/completions",
+            Self::Responses => "/responses",
+            Self::Images => "/images/generations",
+            Self::Embeddings => "/embeddings",
+        }
+    }
+}
+
+/// Posts JSON to one server.
 pub(super) struct Transport {
     post: Arc<Post>,
     openai: async_openai::Client<Blank>,
@@ -35,15 +69,16 @@ pub(super) struct Transport {
 
 struct Post {
     http: Client,
-    uri: Uri,
+    /// In the order of [`Route::ALL`].
+    uris: Vec<Uri>,
     headers: HeaderMap,
 }
 
 impl Transport {
-    pub(super) fn new(http: Client, uri: Uri, headers: HeaderMap) -> Result<Self, String> {
+    pub(super) fn new(http: Client, uris: Vec<Uri>, headers: HeaderMap) -> Result<Self, String> {
         let builder =
             BUILDER.as_ref().map_err(|error| format!("HTTP cannot be set up: {error}"))?;
-        let post = Arc::new(Post { http, uri, headers });
+        let post = Arc::new(Post { http, uris, headers });
         let shared = post.clone();
         let service = tower::service_fn(move |factory| {
             let post = shared.clone();
@@ -65,10 +100,30 @@ impl Transport {
         Ok(self.openai.chat().create_byot(request).with_subscriber(Dispatch::none()).await?)
     }
 
-    pub(super) async fn events(&self, request: impl Serialize) -> Result<Events, Failure> {
-        let body = serde_json::to_vec(&request).map_err(|it| Failure::broken(it.to_string()))?;
-        Ok(Events::new(self.post.send(body.into()).await?))
+    pub(super) async fn events(
+        &self,
+        route: Route,
+        request: impl Serialize,
+    ) -> Result<Events, Failure> {
+        Ok(Events::new(self.post.send(route, encode(request)?).await?))
     }
+
+    pub(super) async fn document<T: DeserializeOwned>(
+        &self,
+        route: Route,
+        request: impl Serialize,
+    ) -> Result<T, Failure> {
+        let body = self.post.send(route, encode(request)?).await?.whole(DOCUMENT_LIMIT).await?;
+        let body = body.ok_or_else(|| {
+            Failure::unusable(format!("the reply is over {} MiB", DOCUMENT_LIMIT >> 20))
+        })?;
+        let expected = || format!("a reply of {}", route.path());
+        serde_json::from_slice(&body).map_err(|_| Failure::unlike(&expected(), &body))
+    }
+}
+
+fn encode(request: impl Serialize) -> Result<Bytes, Failure> {
+    Ok(serde_json::to_vec(&request).map_err(|it| Failure::broken(it.to_string()))?.into())
 }
 
 impl Post {
@@ -78,16 +133,16 @@ impl Post {
             let body = { factory }.build().await?.body_mut().take().unwrap_or_default();
             body.collect().await.map_err(OpenAIError::Reqwest)?.to_bytes()
         };
-        let reply = self.send(body).await?.whole(REPLY_LIMIT).await?;
+        let reply = self.send(Route::Chat, body).await?.whole(REPLY_LIMIT).await?;
         reply.ok_or_else(|| Failure::in_band(&too_large()))
     }
 
     /// The body of a successful reply.
-    async fn send(&self, body: Bytes) -> Result<Body, Failure> {
+    async fn send(&self, route: Route, body: Bytes) -> Result<Body, Failure> {
         let sending = {
             let mut request = Request::new(body);
             *request.method_mut() = Method::POST;
-            request.uri_mut().clone_from(&self.uri);
+            request.uri_mut().clone_from(&self.uris[route as usize]);
             request.headers_mut().clone_from(&self.headers);
             self.http.send(request)
         };

@@ -20,6 +20,12 @@ pub(super) struct Vendor {
     pub self_hosted: bool,
     /// The `default` and `fast` models.
     pub defaults: Option<(&'static str, &'static str)>,
+    /// The model that draws, where a flow names none.
+    pub image_model: Option<&'static str>,
+    /// It has no endpoint for images or embeddings.
+    pub only_chats: bool,
+    /// Its newer models take tools only through the Responses API.
+    pub has_responses: bool,
     pub quirks: Quirks,
 }
 
@@ -33,6 +39,9 @@ const PLAIN: Vendor = Vendor {
     account_headers: &[],
     self_hosted: false,
     defaults: None,
+    image_model: None,
+    only_chats: false,
+    has_responses: false,
     quirks: Quirks::empty(),
 };
 
@@ -48,7 +57,9 @@ pub(super) static VENDORS: [Vendor; 8] = [
             ("openai-project", "OPENAI_PROJECT_ID"),
         ],
         defaults: Some(("openai/gpt-6.2-sol", "openai/gpt-6-luna")),
-        quirks: Quirks::MAX_COMPLETION_TOKENS,
+        image_model: Some("openai/gpt-image-2.5-flare"),
+        has_responses: true,
+        quirks: Quirks::MAX_COMPLETION_TOKENS.union(Quirks::FORMAT_WITH_TOOLS),
         ..PLAIN
     },
     Vendor {
@@ -58,7 +69,9 @@ pub(super) static VENDORS: [Vendor; 8] = [
         key_env: "AZURE_OPENAI_API_KEY",
         key_header: Some("api-key"),
         defaults: Some(("azure/gpt-6.2-sol", "azure/gpt-6-luna")),
-        quirks: Quirks::MAX_COMPLETION_TOKENS,
+        image_model: Some("azure/gpt-image-2.5-flare"),
+        has_responses: true,
+        quirks: Quirks::MAX_COMPLETION_TOKENS.union(Quirks::FORMAT_WITH_TOOLS),
         ..PLAIN
     },
     Vendor {
@@ -68,6 +81,8 @@ pub(super) static VENDORS: [Vendor; 8] = [
         path: "/v1beta/openai",
         key_env: "GEMINI_API_KEY",
         defaults: Some(("gemini/gemini-4-hydrogen", "gemini/gemini-3.5-flash-lite")),
+        image_model: Some("gemini/gemini-3.1-flash-image"),
+        quirks: Quirks::WANTS_SIGNATURES,
         ..PLAIN
     },
     Vendor {
@@ -77,6 +92,7 @@ pub(super) static VENDORS: [Vendor; 8] = [
         path: "/v1",
         key_env: "ANTHROPIC_API_KEY",
         defaults: Some(("anthropic/claude-sonnet-5-5", "anthropic/claude-haiku-5-5")),
+        only_chats: true,
         quirks: Quirks::NO_SCHEMA_BOUNDS.union(Quirks::NO_JSON_MODE),
         ..PLAIN
     },
@@ -100,6 +116,7 @@ pub(super) static VENDORS: [Vendor; 8] = [
         path: "/openai/v1",
         key_env: "GROQ_API_KEY",
         defaults: Some(("groq/openai/gpt-oss-120b", "groq/openai/gpt-oss-20b")),
+        only_chats: true,
         quirks: Quirks::MAX_COMPLETION_TOKENS.union(Quirks::NO_STREAMED_JSON),
         ..PLAIN
     },
@@ -109,6 +126,7 @@ pub(super) static VENDORS: [Vendor; 8] = [
         address_env: "DEEPSEEK_BASE_URL",
         key_env: "DEEPSEEK_API_KEY",
         defaults: Some(("deepseek/deepseek-v4-pro", "deepseek/deepseek-flash")),
+        only_chats: true,
         quirks: Quirks::NO_SCHEMA.union(Quirks::WANTS_PAST_REASONING),
         ..PLAIN
     },
@@ -119,6 +137,7 @@ pub(super) static VENDORS: [Vendor; 8] = [
         path: "/v1",
         key_env: "OLLAMA_API_KEY",
         self_hosted: true,
+        quirks: Quirks::NO_TOOL_CHOICE,
         ..PLAIN
     },
 ];

@@ -5,7 +5,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use redraft_agents::provider::{Catalog, Settings};
-use redraft_agents::{Delta, Message, Model, ModelError, Reply, ReplySchema, Request, Speaker};
+use redraft_agents::{
+    Attachment, Delta, Image, Message, Model, ModelError, Reply, ReplySchema, Request, Speaker,
+    ToolDefinition,
+};
 use serde_json::{Value, json};
 
 use crate::server::Server;
@@ -74,6 +77,42 @@ pub(crate) fn asking_for(schema: Value) -> Request {
 
 pub(crate) fn structured() -> Request {
     asking_for(json!({ "type": "object" }))
+}
+
+/// A PNG of one pixel, in base64.
+pub(crate) const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+
+pub(crate) fn showing_pixel(mut request: Request) -> Request {
+    let image = Image::from_base64(PIXEL).expect("an image");
+    request.messages[0].attachment = Some(Attachment::Images([image].into()));
+    request
+}
+
+pub(crate) fn offering(parameters: Value, request: Request) -> Request {
+    let tool = ToolDefinition { name: "search".into(), description: "Finds.".into(), parameters };
+    Request { tools: [tool].into(), ..request }
+}
+
+pub(crate) fn with_tool(request: Request) -> Request {
+    offering(json!({ "type": "object", "properties": {} }), request)
+}
+
+/// The id, name and arguments of each call.
+pub(crate) fn calls(reply: &Reply) -> Vec<[&str; 3]> {
+    let calls = reply.attachment.as_ref().and_then(Attachment::calls).expect("calls");
+    calls.calls.iter().map(|call| [&*call.id, &*call.name, &*call.arguments]).collect()
+}
+
+/// The request that follows a reply with calls, by way of its stored form.
+pub(crate) fn answering(mut request: Request, reply: &Reply) -> Request {
+    let reply: Reply = serde_json::from_value(json!(reply)).expect("a reply");
+    let turn = Message::new(Speaker::Assistant, reply.text.clone());
+    request.messages.push(Message { attachment: reply.attachment.clone(), ..turn });
+    request.messages.extend(calls(&reply).into_iter().map(|[id, ..]| Message {
+        attachment: Some(Attachment::ResultOf(id.into())),
+        ..Message::new(Speaker::Tool, "Found.")
+    }));
+    request
 }
 
 pub(crate) async fn ask(model: &Arc<dyn Model>) -> Result<Reply, ModelError> {
