@@ -34,3 +34,17 @@ pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send 
         Err(_) => std::future::pending().await,
     }
 }
+
+/// Does long `work`, or work that waits for a [`lock`], on a thread of its own.
+///
+/// In Tokio's pool it would hold up the program's exit, and waiters could take every thread while
+/// the lock's holder needed one.
+pub(crate) async fn detached<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<T> {
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    std::thread::Builder::new()
+        .name("knowledge".into())
+        .spawn(move || drop(sender.send(work())))?;
+    receiver.await.map_err(|_| io::Error::other("its thread panicked"))
+}

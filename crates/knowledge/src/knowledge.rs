@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 use std::{fmt, io};
 
-use crate::disk::{self, blocking, digest};
+use crate::disk::{self, blocking, detached, digest};
 use crate::index::{self, Snapshot};
 use crate::meaning::Meanings;
+use crate::query::Part;
 use crate::read::catch_panic;
-use crate::{Embedder, Error, Limits, Passage, Report, rank, scan};
+use crate::{Embedder, Error, Limits, Passage, Query, Report, rank, scan};
 
 /// A folder of documents that can be searched.
 ///
@@ -69,17 +70,17 @@ impl Knowledge {
         Ok(report)
     }
 
-    /// The passages that bear most on `query`, best first. Any text is a valid query.
+    /// The passages that bear most on `query`, best first. Any text is a valid [`Query`].
     ///
     /// It searches the folder as of the last [`update`](Self::update), and makes one if there has
     /// been none. With an `embedder` it matches by meaning as well as by words.
     pub async fn search(
         &self,
-        query: &str,
+        query: impl Into<Query<'_>>,
         limits: Limits,
         embedder: Option<&dyn Embedder>,
     ) -> Result<Vec<Passage>, Error> {
-        let query: Arc<str> = query.trim().into();
+        let query: Arc<[Part]> = query.into().parts().collect();
         match self.try_search(query.clone(), limits, embedder).await {
             Err(Error::Index { .. }) => {
                 // Loading the index again checks it, and rebuilds it if it was damaged while open.
@@ -92,7 +93,7 @@ impl Knowledge {
 
     async fn try_search(
         &self,
-        query: Arc<str>,
+        query: Arc<[Part]>,
         limits: Limits,
         embedder: Option<&dyn Embedder>,
     ) -> Result<Vec<Passage>, Error> {
@@ -126,11 +127,11 @@ impl Knowledge {
             _ => {
                 let shared = self.0.clone();
                 // The turn goes with the work, which carries on if the caller is dropped.
-                blocking(move || {
+                let checked = detached(move || {
                     let _turn = turn;
                     shared.check(latest.map(|latest| latest.snapshot))
-                })
-                .await
+                });
+                checked.await.map_err(|cause| Error::index(&self.0.directory, cause))?
             }
         }
     }

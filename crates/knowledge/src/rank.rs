@@ -5,6 +5,7 @@ use std::io;
 
 use crate::index::Snapshot;
 use crate::meaning::Likeness;
+use crate::query::Part;
 use crate::{Limits, Passage};
 
 /// How far down each ranking fusion looks.
@@ -17,7 +18,7 @@ type Scores = Vec<(usize, f32)>;
 
 pub(crate) fn search(
     snapshot: &Snapshot,
-    query: &str,
+    query: &[Part],
     likeness: Option<&Likeness>,
     limits: Limits,
 ) -> io::Result<Vec<Passage>> {

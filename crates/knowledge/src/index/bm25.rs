@@ -10,8 +10,8 @@ use tantivy::schema::IndexRecordOption;
 use tantivy::{DocId, SegmentReader, Term};
 
 use super::{FIELDS, Snapshot, words};
+use crate::query::Part;
 
-const QUERY_BYTES: usize = 1 << 20;
 /// A longer query is searched by its most telling terms.
 const MOST_TERMS: usize = 256;
 /// BM25's `k3`: however often a query repeats a word, it counts at most three times.
@@ -19,7 +19,7 @@ const SATURATION: f32 = 2.0;
 
 impl Snapshot {
     /// The score of each slot that matches at all.
-    pub(crate) fn by_words(&self, query: &str) -> tantivy::Result<Vec<(usize, f32)>> {
+    pub(crate) fn by_words(&self, query: &[Part]) -> tantivy::Result<Vec<(usize, f32)>> {
         let terms = self.weigh(query)?;
         let mut scores = Vec::new();
         for segment in self.searcher.segment_readers() {
@@ -39,21 +39,14 @@ impl Snapshot {
         Ok(scores.enumerate().filter(|&(_, score)| score > 0.0).collect())
     }
 
-    fn weigh(&self, query: &str) -> tantivy::Result<Vec<(Term, Bm25Weight)>> {
-        let mut repeats = HashMap::<String, f32>::new();
-        let query = &query[..query.floor_char_boundary(QUERY_BYTES)];
-        words::analyzer().token_stream(query).process(&mut |token| {
-            *repeats.entry(token.text.clone()).or_default() += 1.0;
-        });
-
+    fn weigh(&self, query: &[Part]) -> tantivy::Result<Vec<(Term, Bm25Weight)>> {
         let (all, mut terms) = (self.slots.len() as u64, Vec::new());
-        for (word, repeats) in repeats {
+        for (word, boost) in boosts(query) {
             let term = Term::from_field_text(FIELDS.terms, &word);
             let holders = self.holders(&term)?;
             if holders > 0 {
                 let weight =
                     Bm25Weight::for_one_term_without_explain(holders, all, self.mean_length);
-                let boost = repeats * (SATURATION + 1.0) / (repeats + SATURATION);
                 terms.push((term, weight.boost_by(boost)));
             }
         }
@@ -98,4 +91,20 @@ fn each_posting(
         block.advance();
     }
     Ok(())
+}
+
+/// How much each of the query's words counts.
+fn boosts(query: &[Part]) -> HashMap<String, f32> {
+    let (mut analyzer, mut boosts) = (words::analyzer(), HashMap::<_, f32>::new());
+    for part in query {
+        let mut repeats = HashMap::<_, f32>::new();
+        analyzer.token_stream(&part.text).process(&mut |token| {
+            *repeats.entry(token.text.clone()).or_default() += 1.0;
+        });
+        for (word, repeats) in repeats {
+            let saturated = repeats * (SATURATION + 1.0) / (repeats + SATURATION);
+            *boosts.entry(word).or_default() += part.weight * saturated;
+        }
+    }
+    boosts
 }

@@ -15,8 +15,9 @@ use tokio::sync::Mutex;
 use self::store::Store;
 use self::vector::Vector;
 use crate::Error;
-use crate::disk::blocking;
+use crate::disk::{blocking, detached};
 use crate::index::Snapshot;
+use crate::query::Part;
 
 const BATCH: usize = 32;
 const BATCHES_AT_ONCE: usize = 4;
@@ -51,13 +52,16 @@ struct Table {
 
 /// A query, and the vectors to compare it with.
 pub(crate) struct Likeness {
-    query: Vector,
+    /// The vector of each of its parts, with the part's weight.
+    query: Vec<(Vector, f32)>,
     table: Arc<Table>,
 }
 
 impl Likeness {
     pub(crate) fn scores(&self) -> Vec<(usize, f32)> {
-        let scores = self.table.vectors.iter().map(|vector| vector.cosine(&self.query));
+        let scores = self.table.vectors.iter().map(|vector| {
+            self.query.iter().map(|(part, weight)| weight * vector.cosine(part)).sum()
+        });
         scores.enumerate().filter(|&(_, score)| score > 0.0).collect()
     }
 }
@@ -80,11 +84,13 @@ impl Meanings {
         &self,
         snapshot: &Arc<Snapshot>,
         embedder: &dyn Embedder,
-        query: &str,
+        query: &[Part],
     ) -> Result<Likeness, Error> {
-        let query = query[..query.floor_char_boundary(QUERY_BYTES)].to_owned();
-        let query = embed(embedder, &[query], None).await?.remove(0);
-        let (table, _) = self.table(snapshot, embedder, Some(query.width())).await?;
+        let start = |Part { text, .. }: &Part| text[..text.floor_char_boundary(QUERY_BYTES)].into();
+        let texts: Vec<String> = query.iter().map(start).collect();
+        let vectors = embed(embedder, &texts, None).await?;
+        let (table, _) = self.table(snapshot, embedder, vectors.first().map(Vector::width)).await?;
+        let query = vectors.into_iter().zip(query.iter().map(|part| part.weight)).collect();
         Ok(Likeness { query, table })
     }
 
@@ -107,13 +113,13 @@ impl Meanings {
         let failed = |cause| Error::index(&self.directory, cause);
         let (directory, model) = (self.directory.clone(), embedder.model().to_owned());
         let source = snapshot.clone();
-        let opened = blocking(move || {
+        let opened = detached(move || {
             let store = Store::open(&directory, &model)?;
             let missing =
                 missing(&source, |it| store.vectors.get(&it).is_some_and(|it| fits(it.width())))?;
             Ok((store, missing))
         });
-        let (mut store, (contents, texts)) = opened.await.map_err(failed)?;
+        let (mut store, (contents, texts)) = opened.await.flatten().map_err(failed)?;
 
         let calls = texts.chunks(BATCH).map(|texts| embed(embedder, texts, width));
         let mut answers = stream::iter(calls.collect::<Vec<_>>()).buffered(BATCHES_AT_ONCE);

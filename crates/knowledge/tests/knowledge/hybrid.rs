@@ -77,10 +77,12 @@ async fn only_new_passages_are_embedded() {
     assert_eq!(embedded(&folder, &small).await, 0);
 }
 
-#[tokio::test]
-async fn callers_at_once_pay_once() {
+#[test]
+fn callers_at_once_pay_once_and_do_not_starve_each_other() {
     let (folder, model) = (Folder::of(&[("a.md", "car")]), Thesaurus::named("small"));
-    futures_util::future::join_all((0..8).map(|_| embedded(&folder, &model))).await;
+    let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(1).build();
+    let callers = (0..8).map(|_| embedded(&folder, &model));
+    runtime.unwrap().block_on(futures_util::future::join_all(callers));
     assert_eq!(model.take(), ["car"]);
 }
 

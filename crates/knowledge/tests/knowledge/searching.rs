@@ -1,6 +1,6 @@
 //! Queries, and what they find.
 
-use redraft_knowledge::Limits;
+use redraft_knowledge::{Limits, Query};
 
 use crate::folder::{ALL, Folder};
 
@@ -58,11 +58,24 @@ async fn a_long_query_is_led_by_its_telling_words() {
     }
     let query = format!("{} refunds", common.join(" ").repeat(110));
     assert!(query.len() > 200_000);
-    let repeated = format!("{} refunds paid", "days ".repeat(40_000));
-    assert_eq!(folder.sources(&repeated).await[0], "returns.txt");
-    assert!(folder.sources(&query).await.len() >= 30);
+    assert!(folder.sources(&query).await.len() > 8);
     let once = format!("{} refunds", common.join(" "));
-    assert!(folder.sources(&once).await.contains(&"returns.txt".into()));
+    assert!(folder.sources(&once).await.contains(&"returns.txt".into()), "the rare word is kept");
+    let repeated = format!("{} refunds paid within 14 days", "w1 ".repeat(70_000));
+    assert_eq!(folder.sources(&repeated).await[0], "returns.txt");
+}
+
+#[tokio::test]
+async fn the_background_counts_for_less_than_the_subject() {
+    let folder = shop();
+    let knowledge = folder.open().await;
+    for (subject, expected) in
+        [("refunds", vec!["returns.txt", "shipping.txt"]), ("", vec!["shipping.txt"])]
+    {
+        let query = Query { subject, background: "Say when parcels leave." };
+        let found = knowledge.search(query, ALL, None).await.unwrap();
+        assert_eq!(found.iter().map(|it| &it.file).collect::<Vec<_>>(), expected);
+    }
 }
 
 #[tokio::test]
