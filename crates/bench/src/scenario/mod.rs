@@ -5,6 +5,7 @@ mod cpu;
 mod delay;
 mod edits;
 mod in_flight;
+mod knowledge;
 mod parallel;
 mod rows;
 mod start;
@@ -32,6 +33,7 @@ pub(crate) const SCENARIOS: &[Scenario] = &[
     Scenario { name: "edits", measure: edits::measure },
     Scenario { name: "streams", measure: streams::measure },
     Scenario { name: "delay", measure: delay::measure },
+    Scenario { name: "knowledge", measure: knowledge::measure },
 ];
 
 pub(crate) struct Scenario {
