@@ -24,7 +24,12 @@ impl Runtime {
     /// `budget` covers all of its runs together, and what they spent earlier counts. Only `time`
     /// starts afresh: no call begins once that much has passed. Each run keeps its own budget too.
     pub async fn batch(&self, name: &str, flow: &Flow, budget: Budget) -> Result<Batch, Error> {
-        self.prepare(flow, budget).await?;
+        if !self.is_on_cluster() {
+            self.prepare(flow, budget).await?;
+        } else if budget != Budget::default() {
+            let refusal = "workers cannot share a batch's budget; give the flow a `budget`, which limits each row";
+            return Err(Error::Missing(refusal.to_owned()));
+        }
         let version: Arc<str> = flow.version().into();
         let row = self.journal().take_batch(name.into(), version.clone()).await?;
         Ok(Batch { purse: Purse::new(budget, row.stored.spent), row, version, budget })

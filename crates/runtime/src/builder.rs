@@ -8,6 +8,7 @@ use redraft_agents::net::Pool;
 use redraft_agents::provider::{Catalog, Env, Provider};
 use redraft_agents::{AnyRole, Model, Role, RoleError, roles};
 
+use crate::cluster::Cluster;
 use crate::effect::World;
 use crate::journal::{Journal, Place};
 use crate::models::Models;
@@ -22,6 +23,7 @@ pub struct Builder {
     providers: Vec<(String, Arc<dyn Provider>)>,
     env: Env,
     journal: Option<Place>,
+    cluster: Option<Arc<dyn Cluster>>,
     outside: Option<Arc<dyn Outside>>,
     model_name: Option<String>,
     model: Option<Arc<dyn Model>>,
@@ -35,6 +37,7 @@ impl Default for Builder {
             providers: Vec::new(),
             env,
             journal: None,
+            cluster: None,
             outside: None,
             model_name: None,
             model: None,
@@ -86,6 +89,12 @@ impl Builder {
         Self { journal: Some(Place::Memory), ..self }
     }
 
+    /// Keeps runs on `cluster`, and has its workers do them. The journal is then a mirror of the
+    /// cluster's runs, in a folder beside the file that it would have been.
+    pub fn cluster(self, cluster: impl Cluster) -> Self {
+        Self { cluster: Some(Arc::new(cluster)), ..self }
+    }
+
     /// Has `outside` take every request, email and pause, in place of the network and the clock.
     pub fn outside(self, outside: impl Outside) -> Self {
         Self { outside: Some(Arc::new(outside)), ..self }
@@ -102,8 +111,8 @@ impl Builder {
         for (prefix, provider) in self.providers {
             catalog.register(&prefix, provider);
         }
-        let journal =
-            Journal::new(self.journal.unwrap_or_else(|| Place::home((self.env)("REDRAFT_HOME"))));
+        let place = self.journal.unwrap_or_else(|| Place::home((self.env)("REDRAFT_HOME")));
+        let journal = Journal::new(place, self.cluster);
         let network = || {
             Arc::new(Network { env: self.env.clone(), pool: Pool::new(256 << 10) })
                 as Arc<dyn Outside>

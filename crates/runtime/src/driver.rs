@@ -57,10 +57,8 @@ impl Driver {
     pub(crate) fn tell(&mut self, input: Input, models: Option<Choice>) -> bool {
         let at = self.clock.now();
         let reaction = self.machine.handle(at, &input);
-        let prompts = self.writer.prompts(&reaction.effects);
-        let sends = reaction.effects.iter().filter(|effect| matches!(effect.work, Work::Send(_)));
-        let sends = sends.map(|effect| (effect.task, effect.step.clone())).collect();
-        self.records.push(Record { at, input, events: reaction.events, prompts, sends, models });
+        let prompts = &mut self.writer.prompts;
+        self.records.push(prompts.record(at, input, reaction.events, &reaction.effects, models));
         self.effects.extend(reaction.effects);
         self.stopped = reaction.stopped;
         self.stopped.is_none()

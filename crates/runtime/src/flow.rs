@@ -34,6 +34,8 @@ pub(crate) struct Plan {
     seated: OnceCell<Arc<[Seated]>>,
     /// Whether any step reads the transcript. If none does, it is not kept.
     pub keeps_transcript: bool,
+    /// Whether workers run it, and so choose its models.
+    pub is_for_cluster: bool,
 }
 
 /// What was prepared for one role step.
@@ -66,7 +68,8 @@ impl Flow {
 
     /// A line that says which models were chosen, if neither the flow nor the user chose them.
     pub fn model_notice(&self) -> Option<&str> {
-        self.0.seats.iter().find_map(|seat| seat.notice.as_deref())
+        let notice = self.0.seats.iter().find_map(|seat| seat.notice.as_deref());
+        notice.filter(|_| !self.0.is_for_cluster)
     }
 }
 
@@ -151,6 +154,7 @@ impl Plan {
             seats,
             seated: OnceCell::new(),
             keeps_transcript,
+            is_for_cluster: false,
             graph: Arc::new(graph),
         })
     }
@@ -185,6 +189,12 @@ impl Plan {
             Some((seat.fills.clone()?, seated.terms.name.to_string()))
         });
         Choice { open: filled.collect(), ..self.choice.clone() }
+    }
+
+    /// The choice, with the open seats filled as they would be here.
+    pub(crate) fn unopened_choice(&self) -> Choice {
+        let named = |seat: &Seat| Some((seat.fills.clone()?, seat.terms.name.to_string()));
+        Choice { open: self.seats.iter().filter_map(named).collect(), ..self.choice.clone() }
     }
 
     /// Opens every model, so that a missing key is found before the first call.

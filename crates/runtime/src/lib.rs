@@ -20,6 +20,7 @@ mod batch;
 mod bound;
 mod builder;
 pub mod changes;
+pub mod cluster;
 mod driver;
 mod effect;
 mod error;

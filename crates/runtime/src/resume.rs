@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use redraft_agents::Content;
-use redraft_graph::Budget;
+use redraft_graph::{Budget, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::driver::Driver;
 use crate::effect::Interest;
-use crate::journal::{RunWriter, Stored};
+use crate::journal::{Header, Record, RunWriter};
 use crate::machine::{Input, Machine, Resumption};
 use crate::models::Choice;
 use crate::{Batch, Error, Flow, Host, Run, RunResult, Runtime, Status};
@@ -120,6 +120,9 @@ impl<'a> Resume<'a> {
     }
 
     async fn launch(self) -> Result<Run, Error> {
+        if let Some(node) = self.runtime.node() {
+            return Box::pin(node.resume(self)).await;
+        }
         let (writer, (flow, machine, with)) = self.take().await?;
         // Which budget stopped it is not on record, but its own would refuse again at once.
         let as_it_was = (with.is_none() && self.batch.is_some() && machine.is_out_of_budget())
@@ -151,6 +154,9 @@ impl<'a> Resume<'a> {
 
     /// Stops the run as cancelled, where it would have gone on.
     pub(crate) async fn cancel(self) -> Result<RunResult, Error> {
+        if let Some(node) = self.runtime.node() {
+            return Box::pin(node.cancel(&self)).await;
+        }
         let (writer, (_, machine, _)) = self.take().await?;
         let result = machine.result();
         if !matches!(result.status, Status::Completed | Status::Cancelled) {
@@ -162,17 +168,21 @@ impl<'a> Resume<'a> {
 
     async fn take(&self) -> Result<(RunWriter, Recalled), Error> {
         let (writer, stored) = self.runtime.journal().take(&self.run).await?;
-        match self.recall(stored) {
+        match self.recall(&stored.header, stored.source, &stored.records) {
             Ok(recalled) => Ok((writer, recalled)),
             Err(error) => writer.release().await.map_err(Error::from).and(Err(error)),
         }
     }
 
     /// The run's own flow, its machine as it was left, and what there is to tell it, if anything.
-    fn recall(&self, stored: Stored) -> Result<Recalled, Error> {
-        let Stored { header, source, records } = stored;
-        let flow = self.runtime.load_source(source, Choice::last_of(&records))?;
-        let mut machine = Machine::new(flow.0.clone(), flow.0.terms(), &header);
+    pub(crate) fn recall(
+        &self,
+        header: &Header,
+        source: Source,
+        records: &[Record],
+    ) -> Result<Recalled, Error> {
+        let flow = self.runtime.load_source(source, Choice::last_of(records))?;
+        let mut machine = Machine::new(flow.0.clone(), flow.0.terms(), header);
         for (number, record) in records.iter().enumerate() {
             if !machine.replay(record.at, &record.input, &record.events) {
                 return Err(ResumeError::Diverged(number).into());

@@ -59,12 +59,10 @@ impl Runtime {
 
     pub(crate) fn load_source(&self, source: Source, earlier: Choice) -> Result<Flow, Problems> {
         let graph = self.graph(source)?;
-        Ok(Flow(Arc::new(Plan::new(
-            graph,
-            &self.0.roles,
-            &self.0.models,
-            self.0.models.choice(earlier),
-        )?)))
+        let choice = self.0.models.choice(earlier);
+        let mut plan = Plan::new(graph, &self.0.roles, &self.0.models, choice)?;
+        plan.is_for_cluster = self.is_on_cluster();
+        Ok(Flow(Arc::new(plan)))
     }
 
     /// Runs a flow until it stops. Dropping the future cancels the run.
@@ -103,8 +101,8 @@ impl Runtime {
         }
     }
 
-    /// Cancels a stored run that has not completed, with no call and no alert. One that is at work
-    /// is refused: its [`Canceller`](crate::Canceller) stops it.
+    /// Cancels a stored run that has not completed, with no call and no alert. One that is at work,
+    /// unless on a cluster, is refused: its [`Canceller`](crate::Canceller) stops it.
     pub async fn cancel(&self, run: &str) -> Result<RunResult, Error> {
         self.resume(run).cancel().await
     }
@@ -112,6 +110,11 @@ impl Runtime {
     /// The stored runs.
     pub fn journal(&self) -> &Journal {
         &self.0.journal
+    }
+
+    /// Whether its runs are done by the workers of a [cluster](crate::Builder::cluster).
+    pub fn is_on_cluster(&self) -> bool {
+        self.0.journal.mirror().is_some()
     }
 
     pub(crate) fn models(&self) -> &Models {

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use jiff::Timestamp;
 use redraft_graph::Budget;
 use serde_json::Value;
 
+use crate::cluster::Charter;
 use crate::driver::Driver;
 use crate::effect::Interest;
 use crate::journal::{Header, random_id};
@@ -66,25 +68,30 @@ impl<'a> Start<'a> {
         let plan = &self.flow.0;
         let inputs = plan.graph.inputs().accept(self.inputs)?;
         let budget = self.budget.or(plan.graph.budget());
-        let seated = self.runtime.prepare(self.flow, budget).await?;
-
+        let start = Input::Start { inputs, budget, given: self.budget };
         let id = self.id.unwrap_or_else(random_id);
-        let header =
-            Header { id, name: plan.graph.name().clone(), started: jiff::Timestamp::now() };
+        let header = || Header { id, name: plan.graph.name().clone(), started: Timestamp::now() };
+        let batch = self.batch.map(|batch| batch.id().clone());
+        let host = self.host.map(|host| host.name().clone());
+        if let Some(node) = self.runtime.node() {
+            let source = plan.graph.source().clone();
+            let charter = Charter { header: header(), source, batch, host };
+            return Box::pin(node.start(self.flow, charter, start, self.interest, self.host)).await;
+        }
+
+        let seated = self.runtime.prepare(self.flow, budget).await?;
+        let header = header();
         let machine = Machine::new(
             plan.clone(),
             seated.iter().map(|seated| seated.terms.clone()).collect(),
             &header,
         );
-        let batch = self.batch.map(|batch| batch.id().clone());
-        let host = self.host.map(|host| host.name().clone());
         let writer =
             self.runtime.journal().create(header, plan.stored.clone(), batch, host).await?;
         let mut driver = Driver::new(machine, writer);
         driver.join(self.batch);
         driver.host = self.host.cloned();
-        let given = self.budget;
-        driver.tell(Input::Start { inputs, budget, given }, Some(plan.choice(&seated)));
+        driver.tell(start, Some(plan.choice(&seated)));
         Ok(driver.spawn(self.runtime.world().clone(), seated, self.interest).await?)
     }
 }

@@ -132,7 +132,10 @@ impl From<JournalError> for ApiError {
     fn from(error: JournalError) -> Self {
         let code = match error {
             JournalError::NoSuchRun(_) => Code::NotFound,
-            JournalError::Owned { .. } | JournalError::Exists { .. } => Code::Conflict,
+            JournalError::Owned { .. }
+            | JournalError::AtWork { .. }
+            | JournalError::Exists { .. } => Code::Conflict,
+            JournalError::TooLarge(_) => Code::TooLarge,
             _ => Code::Internal,
         };
         Self::new(code, error.to_string())

@@ -37,7 +37,7 @@ impl<E: std::error::Error> From<E> for Fault {
 }
 
 impl Fault {
-    fn at(self, place: &str) -> JournalError {
+    pub(super) fn at(self, place: &str) -> JournalError {
         match self {
             Self::Storage(cause) => JournalError::Storage { place: place.to_owned(), cause },
             Self::Newer(found) => JournalError::Newer { place: place.to_owned(), found },

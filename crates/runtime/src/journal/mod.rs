@@ -4,6 +4,7 @@
 //! is on disk before any effect that follows from it begins.
 
 mod batch;
+mod copy;
 mod database;
 mod history;
 mod outline;
@@ -13,6 +14,7 @@ mod prompt;
 mod query;
 mod record;
 mod schema;
+mod scroll;
 mod texts;
 mod writer;
 
@@ -27,8 +29,12 @@ pub(crate) use past::{Past, Selection};
 pub(crate) use prompt::LastPrompts;
 pub use query::Filter;
 pub(crate) use record::{Header, Record};
+pub(crate) use scroll::{Line, Scroll};
 use tokio::sync::OnceCell;
-pub(crate) use writer::{RunWriter, Stored, StoredFlow};
+pub(crate) use writer::{RunWriter, StoredFlow};
+
+use crate::cluster::{Cluster, Mirror};
+use crate::machine::sha256;
 
 /// The store of runs. Nothing is opened until it is first used. Cloning it shares it.
 #[derive(Clone)]
@@ -37,6 +43,7 @@ pub struct Journal(Arc<Shared>);
 struct Shared {
     place: Place,
     database: OnceCell<Arc<Database>>,
+    mirror: Option<Mirror>,
 }
 
 #[derive(Clone)]
@@ -87,6 +94,20 @@ pub enum JournalError {
         /// The id of the process that has it.
         process: String,
     },
+    /// The run is at work on a cluster, and takes nothing new until it stops.
+    #[error("run {id} is at work on {cluster}; wait for it to stop")]
+    AtWork {
+        /// The run.
+        id: String,
+        /// The cluster's name.
+        cluster: String,
+    },
+    /// The cluster could not be reached, or refused.
+    #[error("{0}")]
+    Cluster(String),
+    /// Something is larger than the cluster takes.
+    #[error("{0}")]
+    TooLarge(String),
     /// The batch is open elsewhere.
     #[error("the batch `{name}` is at work in process {process}; it has one owner at a time")]
     BatchOwned {
@@ -107,6 +128,10 @@ pub(crate) fn random_id() -> Arc<str> {
     uuid::Uuid::new_v4().simple().to_string().into()
 }
 
+pub(crate) fn is_whole_id(run: &str) -> bool {
+    run.len() == 32 && run.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+}
+
 impl Place {
     /// `runs.db` under `REDRAFT_HOME`, or else under the user's data folder.
     pub(crate) fn home(redraft_home: Option<String>) -> Self {
@@ -120,8 +145,24 @@ impl Place {
 }
 
 impl Journal {
-    pub(crate) fn new(place: Place) -> Self {
-        Self(Arc::new(Shared { place, database: OnceCell::new() }))
+    pub(crate) fn new(mut place: Place, cluster: Option<Arc<dyn Cluster>>) -> Self {
+        if let (Place::File(path), Some(cluster)) = (&mut place, &cluster) {
+            path.set_file_name("mirrors");
+            path.push(format!("{}.db", &sha256(&cluster.name())[..16]));
+        }
+        Self(Arc::new(Shared { place, database: OnceCell::new(), mirror: cluster.map(Mirror::of) }))
+    }
+
+    pub(crate) fn mirror(&self) -> Option<&Mirror> {
+        self.0.mirror.as_ref()
+    }
+
+    /// The database, for reading one run or all of them. A mirror is brought up to date first.
+    async fn current(&self, run: Option<&str>) -> Result<&Arc<Database>, JournalError> {
+        if let Some(mirror) = self.mirror() {
+            Box::pin(mirror.refresh(self, run)).await?;
+        }
+        self.database().await
     }
 
     /// The file, unless the journal is in memory.

@@ -61,7 +61,7 @@ impl Journal {
             }
             Ok(reader)
         };
-        self.database().await?.read(read).await
+        self.current(None).await?.read(read).await
     }
 }
 

@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 const SETUP_LOCK: &str = "setup";
+/// The owner of a mirror's runs, which outlives any process.
+pub(super) const CLUSTER: &str = "cluster";
 
 pub(super) struct Owners {
     /// `None` for a journal in memory, which has only one owner.
@@ -69,6 +71,7 @@ impl Owners {
     /// Whether the owner stored on a run is still at work on it.
     pub(super) fn is_at_work(&self, owner: Option<&str>, run: &str) -> io::Result<bool> {
         match (owner, &self.folder) {
+            (Some(CLUSTER), _) => Ok(true),
             (Some(owner), _) if owner == self.name => Ok(self.driving().contains_key(run)),
             (Some(owner), Some(folder)) => {
                 is_held(&folder.join(owner).with_added_extension("lock"))

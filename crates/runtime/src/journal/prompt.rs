@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use redraft_agents::{Message, Speaker, Text};
 use serde::{Deserialize, Serialize};
 
-use crate::effect::Call;
-use crate::machine::TaskId;
+use super::Record;
+use crate::Event;
+use crate::effect::{Call, Effect, Work};
+use crate::machine::{Input, TaskId};
+use crate::models::Choice;
 
 /// A request's messages, told as a change to the last request of the same step. A transcript grows
 /// by a few pieces a round, and would otherwise be stored in the square of its length.
@@ -69,7 +73,27 @@ fn pieces(messages: &[Message], index: usize) -> Vec<&Arc<str>> {
 pub(crate) struct LastPrompts(BTreeMap<Arc<str>, Vec<Message>>);
 
 impl LastPrompts {
-    pub(super) fn shorten(&mut self, task: TaskId, step: &Arc<str>, call: &Call) -> Prompt {
+    /// The record of an input, with the calls and requests among the `effects` that follow it.
+    pub(crate) fn record(
+        &mut self,
+        at: Timestamp,
+        input: Input,
+        events: Vec<Event>,
+        effects: &[Effect],
+        models: Option<Choice>,
+    ) -> Record {
+        let (mut prompts, mut sends) = (Vec::new(), Vec::new());
+        for Effect { task, step, work, .. } in effects {
+            match work {
+                Work::Call(call) => prompts.push(self.shorten(*task, step, call)),
+                Work::Send(_) => sends.push((*task, step.clone())),
+                _ => {}
+            }
+        }
+        Record { at, input, events, prompts, sends, models }
+    }
+
+    fn shorten(&mut self, task: TaskId, step: &Arc<str>, call: &Call) -> Prompt {
         let messages = &call.request.messages;
         let last = self.0.insert(step.clone(), messages.clone()).unwrap_or_default();
         let turns = messages

@@ -50,7 +50,7 @@ pub(super) struct RunRow {
 impl Journal {
     /// The runs that match, newest first.
     pub async fn runs(&self, filter: Filter) -> Result<Vec<RunResult>, JournalError> {
-        let database = self.database().await?;
+        let database = self.current(filter.id.as_deref()).await?;
         let owners = database.owners.clone();
         database
             .read(move |connection| {
@@ -61,7 +61,8 @@ impl Journal {
 
     /// How many runs match.
     pub async fn count(&self, filter: Filter) -> Result<usize, JournalError> {
-        self.database().await?.read(move |connection| Ok(filter.rows(connection)?.len())).await
+        let database = self.current(filter.id.as_deref()).await?;
+        database.read(move |connection| Ok(filter.rows(connection)?.len())).await
     }
 
     /// The ids of the runs that match and are [`interrupted`](RunResult::interrupted), oldest first.
@@ -83,14 +84,14 @@ impl Journal {
 
     /// Where a run stands. `run` is an id, a unique beginning of one, or `last`.
     pub async fn result(&self, run: &str) -> Result<RunResult, JournalError> {
-        let database = self.database().await?;
+        let database = self.current(Some(run)).await?;
         let (owners, run) = (database.owners.clone(), run.to_owned());
         database.read(move |connection| find(connection, &run)?.result(connection, &owners)).await
     }
 
     /// All that a run did. `run` is as for [`result`](Self::result).
     pub async fn history(&self, run: &str) -> Result<History, JournalError> {
-        let database = self.database().await?;
+        let database = self.current(Some(run)).await?;
         let (owners, run) = (database.owners.clone(), run.to_owned());
         let read = database.read(move |connection| {
             let row = find(connection, &run)?;
@@ -102,7 +103,7 @@ impl Journal {
 
     /// A run's own copy of its flow. `run` is as for [`result`](Self::result).
     pub async fn flow_of(&self, run: &str) -> Result<Source, JournalError> {
-        let (database, run) = (self.database().await?, run.to_owned());
+        let (database, run) = (self.current(Some(run)).await?, run.to_owned());
         database.read(move |connection| source_of(connection, find(connection, &run)?.flow)).await
     }
 

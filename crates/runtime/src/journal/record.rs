@@ -10,9 +10,9 @@ use serde_json::Value;
 use super::database::Fault;
 use super::prompt::Prompt;
 use super::texts::{Known, Table, for_each_string, keep};
-use crate::Event;
 use crate::machine::{Input, TaskId};
 use crate::models::Choice;
+use crate::{Event, Reason, Status};
 
 /// One thing that a machine was told, and what came of it.
 ///
@@ -35,6 +35,7 @@ pub(crate) struct Record {
 }
 
 /// The columns of a run's row that never change.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Header {
     pub id: Arc<str>,
     pub name: Arc<str>,
@@ -48,6 +49,12 @@ pub(super) struct Row {
 }
 
 impl Record {
+    /// The status, the reason and whether the run is approved, if it stops here.
+    pub(crate) fn stop(&self) -> Option<(Status, Option<Reason>, bool)> {
+        let Some(Event::RunStopped { result }) = self.events.last() else { return None };
+        Some((result.status, result.reason, result.approved))
+    }
+
     pub(super) fn to_row(&self, known: &mut Known) -> Result<Row, serde_json::Error> {
         let (mut value, mut texts) = (serde_json::to_value(self)?, Vec::new());
         // The path is in the events already, and a run may stop once a round.
@@ -82,13 +89,18 @@ pub(super) fn read_records(
     let mut rows = statement.query([run])?;
     let (mut records, mut table) = (Vec::new(), Table::default());
     while let Some(row) = rows.next()? {
-        table.add(row.get_ref(1)?.as_blob()?)?;
-        let mut reader = serde_json::Deserializer::from_str(row.get_ref(0)?.as_str()?);
-        // Whatever it holds was within the limit when it came in, but now sits a few levels deeper.
-        reader.disable_recursion_limit();
-        let mut value = Value::deserialize(&mut reader)?;
-        table.restore(&mut value)?;
-        records.push(serde_json::from_value(value)?);
+        let (body, texts) = (row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_blob()?);
+        records.push(read_record(body, texts, &mut table)?);
     }
     Ok((records, table))
+}
+
+pub(super) fn read_record(body: &str, texts: &[u8], table: &mut Table) -> Result<Record, Fault> {
+    table.add(texts)?;
+    let mut reader = serde_json::Deserializer::from_str(body);
+    // Whatever it holds was within the limit when it came in, but now sits a few levels deeper.
+    reader.disable_recursion_limit();
+    let mut value = Value::deserialize(&mut reader)?;
+    table.restore(&mut value)?;
+    Ok(serde_json::from_value(value)?)
 }

@@ -14,7 +14,7 @@ use super::database::Fault;
 const MARKER: char = '\u{1}';
 const LONG: usize = 96;
 /// Ends each text. It is never part of UTF-8.
-const END: u8 = 0xff;
+pub(super) const END: u8 = 0xff;
 
 /// The numbers of the texts that a run has stored.
 #[derive(Default)]
@@ -56,11 +56,13 @@ pub(super) fn kept(text: &str) -> &str {
 pub(super) struct Table(Vec<String>);
 
 impl Table {
-    pub(super) fn add(&mut self, texts: &[u8]) -> Result<(), Fault> {
+    /// Returns the texts that it added.
+    pub(super) fn add(&mut self, texts: &[u8]) -> Result<&[String], Fault> {
+        let earlier = self.0.len();
         for text in texts.split_inclusive(|&byte| byte == END) {
             self.0.push(str::from_utf8(&text[..text.len() - 1])?.to_owned());
         }
-        Ok(())
+        Ok(&self.0[earlier..])
     }
 
     /// Puts the texts back into `value`.

@@ -7,14 +7,13 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::database::{Database, Fault};
 use super::owner::{Claim, Owners, process_of};
-use super::prompt::{LastPrompts, Prompt};
+use super::prompt::LastPrompts;
 use super::query::{find, nanoseconds, source_of};
 use super::record::{Row, read_records};
 use super::texts::Known;
 use super::{Header, Journal, JournalError, Record, batch};
-use crate::effect::{Effect, Work};
 use crate::machine::{Input, sha256};
-use crate::{Event, Reason, Status, version_of};
+use crate::{Reason, Status, version_of};
 
 /// A flow's source, ready to be stored once for all of its runs.
 pub(crate) struct StoredFlow {
@@ -30,7 +29,7 @@ impl StoredFlow {
         Self { version, sha256: sha256(&source), source }
     }
 
-    fn insert(&self, connection: &Connection) -> rusqlite::Result<i64> {
+    pub(super) fn insert(&self, connection: &Connection) -> rusqlite::Result<i64> {
         let known = connection
             .prepare_cached("SELECT key FROM flows WHERE sha256 = ?")?
             .query_row([&self.sha256], |row| row.get(0));
@@ -60,7 +59,7 @@ pub(crate) struct RunWriter {
     /// How many events the run had when it was taken.
     pub earlier_events: u64,
     known: Known,
-    prompts: LastPrompts,
+    pub prompts: LastPrompts,
     _claim: Claim,
 }
 
@@ -140,25 +139,11 @@ impl Journal {
 }
 
 impl RunWriter {
-    /// The calls among `effects`, for the record that they follow.
-    pub(crate) fn prompts(&mut self, effects: &[Effect]) -> Vec<Prompt> {
-        let calls = effects.iter().filter_map(|effect| match &effect.work {
-            Work::Call(call) => Some(self.prompts.shorten(effect.task, &effect.step, call)),
-            _ => None,
-        });
-        calls.collect()
-    }
-
     /// Returns once the records are on disk. A record that stops the run also gives it up.
     pub(crate) async fn append(&mut self, records: &[Record]) -> Result<(), JournalError> {
         let rows: Result<Vec<Row>, _> =
             records.iter().map(|record| record.to_row(&mut self.known)).collect();
-        let stop = records.last().and_then(|record| match record.events.last() {
-            Some(Event::RunStopped { result }) => {
-                Some((result.status, result.reason, result.approved))
-            }
-            _ => None,
-        });
+        let stop = records.last().and_then(Record::stop);
         let charges = batch::charges(records);
         let goes_on = records.iter().any(|record| matches!(record.input, Input::Resume(_)));
         let (run, owners, first) = (self.row.clone(), self.database.owners.clone(), self.records);
@@ -230,7 +215,7 @@ fn insert_run(
     ])?)
 }
 
-fn set_status(
+pub(super) fn set_status(
     connection: &Connection,
     key: i64,
     (status, reason, approved): (Status, Option<Reason>, bool),

@@ -158,6 +158,11 @@ impl Machine {
         if matches!(input, Input::Idled) {
             return Reaction { events: Vec::new(), effects: Vec::new(), stopped: None };
         }
+        self.react()
+    }
+
+    /// What follows from the last input, whether that was handled or replayed.
+    pub(crate) fn react(&mut self) -> Reaction {
         let mut effects =
             if self.status == Status::Running { self.issue_effects() } else { Vec::new() };
         self.alerts.watch(&effects);

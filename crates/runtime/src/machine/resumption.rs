@@ -17,6 +17,12 @@ pub(crate) struct Resumption {
     pub answer: Option<(String, Answer)>,
 }
 
+impl Resumption {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.budget == Budget::default() && self.more == 0 && self.answer.is_none()
+    }
+}
+
 impl Machine {
     /// Checks a resumption before it goes on record. `None` if it would change nothing.
     pub(crate) fn vet(&self, mut with: Resumption) -> Result<Option<Resumption>, ResumeError> {

@@ -1,0 +1,110 @@
+//! Stands in for the driver on a node: mirrors a run while workers do it, and tells its events.
+
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::tail::Tail;
+use crate::effect::{Interest, Watcher};
+use crate::{Event, Host, Journal, JournalError, Run, RunResult, Status};
+
+/// The pause before a cluster that did not answer is asked again.
+const RETRY_WAIT: Duration = Duration::from_secs(1);
+/// How long a cancel waits for a worker. The cluster holds it for the next, if none comes.
+const CANCEL_PATIENCE: Duration = Duration::from_secs(15);
+
+pub(super) struct Follower {
+    tail: Tail,
+    journal: Journal,
+    watcher: Watcher,
+    /// How many records have been told of, and how many events those hold.
+    told: usize,
+    events: u64,
+}
+
+impl Follower {
+    pub(super) fn spawn(
+        tail: Tail,
+        journal: Journal,
+        told: usize,
+        interest: Interest,
+        host: Option<Host>,
+    ) -> Run {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let (id, cancel) = (tail.transcript.id().clone(), CancellationToken::new());
+        let earlier = &tail.transcript.records[..told];
+        let events = earlier.iter().map(|record| record.events.len() as u64).sum();
+        let follower =
+            Self { tail, journal, watcher: Watcher::new(sender, interest), told, events };
+        Run::new(id, receiver, cancel.clone(), tokio::spawn(follower.run(cancel, host)))
+    }
+
+    async fn run(mut self, cancel: CancellationToken, host: Option<Host>) -> RunResult {
+        let (cluster, id) = (self.tail.cluster.clone(), self.tail.transcript.id().clone());
+        let unheard_cancel = async {
+            cancel.cancelled().await;
+            while let Err(error) = cluster.cancel(&id).await {
+                tracing::warn!(run = &*id, %error, "the cancel is sent again");
+                tokio::time::sleep(RETRY_WAIT).await;
+            }
+            tokio::time::sleep(CANCEL_PATIENCE).await;
+        };
+        let (status, error) = tokio::select! {
+            stopped = self.until_stopped() => match stopped {
+                Ok(result) => return result,
+                Err(error) => (Status::Failed, Some(format!("it cannot be followed: {error}"))),
+            },
+            () = unheard_cancel => (Status::Cancelled, None),
+            Some(()) = async { host.as_ref()?.lets_go(false).await; Some(()) } => {
+                return RunResult { interrupted: true, ..self.tail.transcript.result() };
+            }
+        };
+        let result = RunResult { status, error, ..self.tail.transcript.result() };
+        self.watcher.send(|| Event::RunStopped { result: Box::new(result.clone()) });
+        result
+    }
+
+    async fn until_stopped(&mut self) -> Result<RunResult, JournalError> {
+        loop {
+            if let Some(result) = self.tell() {
+                return Ok(result);
+            }
+            match self.tail.advance().await {
+                // The run goes on without this node, so an outage is only waited out.
+                Err(error @ JournalError::Cluster(_)) => {
+                    tracing::warn!(run = &**self.tail.transcript.id(), %error, "waiting");
+                    tokio::time::sleep(RETRY_WAIT).await;
+                }
+                other => other?,
+            }
+            if self.tail.has_strayed {
+                return Err(JournalError::Cluster("its history was rewritten".to_owned()));
+            }
+            self.tail.copy_to(&self.journal).await?;
+        }
+    }
+
+    /// Passes on the new events as far as the first stop, and returns the result there.
+    fn tell(&mut self) -> Option<RunResult> {
+        let transcript = &self.tail.transcript;
+        for record in &transcript.records[self.told..] {
+            self.told += 1;
+            let stopped = record.stop().map(|_| transcript.result_after(self.told));
+            for event in &record.events {
+                self.events += 1;
+                self.watcher.send_numbered(Some(self.events), || match (event, &stopped) {
+                    // As it is stored, it lacks the path.
+                    (Event::RunStopped { .. }, Some(result)) => {
+                        Event::RunStopped { result: Box::new(result.clone()) }
+                    }
+                    _ => event.clone(),
+                });
+            }
+            if stopped.is_some() {
+                return stopped;
+            }
+        }
+        None
+    }
+}

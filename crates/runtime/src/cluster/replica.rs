@@ -1,0 +1,107 @@
+//! A worker's machine for one run, which follows the run's records wherever they were written.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use super::Errand;
+use super::transcript::Transcript;
+use crate::effect::Effect;
+use crate::journal::Record;
+use crate::machine::{Input, Machine, Reaction, TaskId};
+use crate::models::Choice;
+use crate::{Flow, ResumeError};
+
+pub(super) struct Replica {
+    pub flow: Flow,
+    pub machine: Machine,
+    /// The effects that are issued, and neither done nor taken to be performed here.
+    pub effects: BTreeMap<TaskId, Effect>,
+    /// How many records the machine has had.
+    heard: usize,
+}
+
+/// Whether a node wrote it, and so a worker has yet to take it up.
+fn is_order(record: &Record) -> bool {
+    matches!(record.input, Input::Start { .. } | Input::Resume(_))
+}
+
+impl Replica {
+    pub(super) fn new(flow: Flow, transcript: &Transcript) -> Self {
+        let charter = &transcript.charter;
+        let mut machine = Machine::new(flow.0.clone(), flow.0.terms(), &charter.header);
+        if charter.batch.is_some() {
+            machine.join_batch();
+        }
+        Self { flow, machine, effects: BTreeMap::new(), heard: 0 }
+    }
+
+    /// Whether the records that it has not heard leave the run's models as they were.
+    pub(super) fn can_follow(&self, transcript: &Transcript) -> bool {
+        transcript.records[self.heard..].iter().all(|record| record.models.is_none())
+    }
+
+    pub(super) fn follow(&mut self, transcript: &Transcript) -> Result<(), ResumeError> {
+        let records = transcript.records.iter().enumerate().skip(self.heard);
+        // Nothing from before the last order is still in flight, so no request is built for it.
+        let last_order = records.clone().rfind(|(_, record)| is_order(record));
+        for (number, record) in records {
+            if !self.machine.replay(record.at, &record.input, &record.events) {
+                return Err(ResumeError::Diverged(number));
+            }
+            if last_order.is_none_or(|(order, _)| number > order) {
+                let reaction = self.machine.react();
+                self.track(&record.input, reaction.effects, reaction.stopped.is_some());
+            }
+        }
+        self.heard = transcript.records.len();
+        Ok(())
+    }
+
+    /// Records what follows from `inputs`, and returns the errands that are not out yet.
+    pub(super) fn decide(
+        &mut self,
+        transcript: &mut Transcript,
+        at: Timestamp,
+        inputs: Vec<Input>,
+    ) -> Vec<Errand> {
+        if transcript.records.last().is_some_and(is_order) {
+            // The wait for a worker was no work.
+            self.machine.handle(at, &Input::Idled);
+            let (reaction, choice) = (self.machine.react(), self.flow.0.unopened_choice());
+            self.record(transcript, at, Input::Idled, reaction, Some(choice));
+        }
+        for input in inputs {
+            if !transcript.is_stopped() {
+                let reaction = self.machine.handle(at, &input);
+                self.record(transcript, at, input, reaction, None);
+            }
+        }
+        let unsent = self.effects.values().filter(|effect| !transcript.out.contains(&effect.task));
+        unsent.map(Errand::of).collect()
+    }
+
+    fn record(
+        &mut self,
+        transcript: &mut Transcript,
+        at: Timestamp,
+        input: Input,
+        Reaction { events, effects, stopped }: Reaction,
+        models: Option<Choice>,
+    ) {
+        let record = transcript.scroll.prompts.record(at, input, events, &effects, models);
+        self.track(&record.input, effects, stopped.is_some());
+        transcript.push(record);
+        self.heard += 1;
+    }
+
+    fn track(&mut self, input: &Input, issued: Vec<Effect>, is_stopped: bool) {
+        if let Input::Done { task, .. } = input {
+            self.effects.remove(task);
+        }
+        self.effects.extend(issued.into_iter().map(|effect| (effect.task, effect)));
+        if is_stopped {
+            self.effects.clear();
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! A worker's two jobs: deciding a run's next page, and performing an errand.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use redraft_agents::ModelErrorKind;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::replica::Replica;
+use super::tail::Tail;
+use super::transcript::Transcript;
+use super::{Cluster, Errand, Mark, Page, Report, check_size};
+use crate::effect::{Effect, Interest, Performed, Stage, Watcher};
+use crate::machine::{Input, TaskId, sha256};
+use crate::models::Choice;
+use crate::{Error, Flow, JournalError, Runtime};
+
+const MOST_RUNS: usize = 1_000;
+const MOST_FLOWS: usize = 100;
+
+/// The runs that a worker has seen lately. It is only a cache: any worker can do any job.
+pub struct Replicas {
+    runtime: Runtime,
+    cluster: Arc<dyn Cluster>,
+    /// The one that was used longest ago comes first.
+    runs: Mutex<IndexMap<String, Arc<Slot>>>,
+    flows: Mutex<BTreeMap<(Arc<str>, Choice), Flow>>,
+}
+
+type Slot = tokio::sync::Mutex<Option<Held>>;
+
+struct Held {
+    tail: Tail,
+    replica: Option<Replica>,
+}
+
+/// What a run's next page is decided from.
+#[derive(Serialize, Deserialize)]
+pub struct Turn {
+    /// The end of its last page.
+    pub after: Mark,
+    /// The time of day.
+    pub at: Timestamp,
+    /// What has happened since.
+    pub reports: Vec<Report>,
+    /// Why the run must fail, if these reports do not stop it.
+    pub halt: Option<String>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Replicas {
+    /// Works for `cluster` with the roles, keys and environment of `runtime`.
+    pub fn new(runtime: Runtime, cluster: impl Cluster) -> Self {
+        let cluster = Arc::new(cluster);
+        Self { runtime, cluster, runs: Mutex::default(), flows: Mutex::default() }
+    }
+
+    /// The run's next page. It performs nothing, so it may be tried again after an error, which
+    /// means that the run could not be read. A run that this worker cannot do is failed on the page.
+    pub async fn decide(&self, run: &str, turn: Turn) -> Result<Page, JournalError> {
+        let slot = self.slot(run);
+        let mut slot = slot.lock().await;
+        // A page that was decided here may have been lost before it was stored.
+        let kept = slot.take().filter(|held| held.tail.transcript.len() <= turn.after.records);
+        let mut held = self.reach(run, kept, &turn.after).await?;
+        if held.tail.transcript.len() != turn.after.records {
+            return Err(JournalError::Cluster(format!("run {run} has gone on elsewhere")));
+        }
+        let (at, after) = (turn.at, turn.after.clone());
+        let mut page = self.next_page(&mut held, turn)?;
+        if let Err(error) = check_size(&*self.cluster, "the run's next record", &page) {
+            held = self.reach(run, None, &after).await?;
+            held.tail.transcript.halt(at, error);
+            page = held.tail.transcript.write(Vec::new())?;
+        }
+        if held.tail.transcript.is_stopped() {
+            lock(&self.runs).shift_remove(run);
+        } else {
+            *slot = Some(held);
+        }
+        Ok(page)
+    }
+
+    fn next_page(&self, held: &mut Held, turn: Turn) -> Result<Page, JournalError> {
+        let inputs: Result<_, _> = turn.reports.iter().map(Report::input).collect();
+        let replica = self.replica(held.replica.take(), &held.tail.transcript);
+        let transcript = &mut held.tail.transcript;
+        let (errands, halt) = match (replica, inputs) {
+            (Ok(replica), Ok(inputs)) => {
+                (held.replica.insert(replica).decide(transcript, turn.at, inputs), turn.halt)
+            }
+            (Err(error), _) => (Vec::new(), Some(unable(&error))),
+            (_, Err(error)) => (Vec::new(), Some(format!("a result cannot be read: {error}"))),
+        };
+        let Some(error) = halt.filter(|_| !transcript.is_stopped()) else {
+            return transcript.write(errands);
+        };
+        transcript.halt(turn.at, error);
+        transcript.write(Vec::new())
+    }
+
+    /// Does an errand of the page that ends at `mark`. An error means that the run could not be
+    /// read, and nothing was done. Every other failure is in the report.
+    pub async fn perform(
+        &self,
+        run: &str,
+        mark: &Mark,
+        errand: &Errand,
+    ) -> Result<Report, JournalError> {
+        let slot = self.slot(run);
+        let mut slot = slot.lock().await;
+        let held = self.reach(run, slot.take(), mark).await?;
+        let taken = self.take_effect(slot.insert(held), errand.task);
+        drop(slot);
+        let staged = async {
+            let (effect, flow, budget) = taken?;
+            let models = match self.runtime.prepare(&flow, budget).await {
+                // The alert may be about the very thing that is missing.
+                Err(_) if errand.task == TaskId::ALERT => Arc::default(),
+                models => models?,
+            };
+            let watcher = Watcher::new(tokio::sync::mpsc::unbounded_channel().0, Interest::Nothing);
+            let world = self.runtime.world().clone();
+            Ok((effect, Stage { world, plan: flow.0, models, watcher, purse: None }))
+        };
+        let report = Report::of(&match staged.await {
+            Ok((effect, stage)) => effect.perform(&stage).await,
+            Err(error) => {
+                let kind = Some(ModelErrorKind::Setup);
+                let result = Performed::Failed { message: unable(&error), kind };
+                Input::Done { task: errand.task, result }
+            }
+        });
+        let size = check_size(&*self.cluster, "its result", &report);
+        Ok(size.map_or_else(|error| errand.failed(error), |()| report))
+    }
+
+    fn take_effect(
+        &self,
+        held: &mut Held,
+        task: TaskId,
+    ) -> Result<(Effect, Flow, redraft_graph::Budget), Error> {
+        let mut replica = self.replica(held.replica.take(), &held.tail.transcript)?;
+        if !replica.effects.contains_key(&task) {
+            // An earlier attempt on this worker has taken it.
+            replica = self.replica(None, &held.tail.transcript)?;
+        }
+        let replica = held.replica.insert(replica);
+        let effect = replica.effects.remove(&task).ok_or_else(|| {
+            Error::Missing("by this worker's prices, the budget has no room yet".to_owned())
+        })?;
+        Ok((effect, replica.flow.clone(), replica.machine.budget()))
+    }
+
+    fn slot(&self, run: &str) -> Arc<Slot> {
+        let mut runs = lock(&self.runs);
+        let slot = runs.shift_remove(run).unwrap_or_default();
+        if runs.len() >= MOST_RUNS {
+            runs.shift_remove_index(0);
+        }
+        runs.insert(run.to_owned(), slot.clone());
+        slot
+    }
+
+    /// Reads the run as far as `mark` at least, going on from `kept` if that has not strayed.
+    async fn reach(
+        &self,
+        run: &str,
+        kept: Option<Held>,
+        mark: &Mark,
+    ) -> Result<Held, JournalError> {
+        if let Some(mut held) = kept
+            && held.tail.reach(mark).await?
+        {
+            return Ok(held);
+        }
+        let mut tail = Tail::open(&self.cluster, run).await?;
+        if tail.reach(mark).await? {
+            return Ok(Held { tail, replica: None });
+        }
+        Err(JournalError::Cluster(format!("run {run} has gone another way")))
+    }
+
+    /// A replica that has heard every record: `kept`, if it can be used.
+    fn replica(&self, kept: Option<Replica>, transcript: &Transcript) -> Result<Replica, Error> {
+        let mut replica = match kept.filter(|kept| kept.can_follow(transcript)) {
+            Some(kept) => kept,
+            None => Replica::new(self.flow(transcript)?, transcript),
+        };
+        replica.follow(transcript)?;
+        Ok(replica)
+    }
+
+    fn flow(&self, transcript: &Transcript) -> Result<Flow, Error> {
+        let source = &transcript.charter.source;
+        let key = (sha256(&json!(source).to_string()), Choice::last_of(&transcript.records));
+        if let Some(flow) = lock(&self.flows).get(&key) {
+            return Ok(flow.clone());
+        }
+        let flow = self.runtime.load_source(source.clone(), key.1.clone())?;
+        let mut flows = lock(&self.flows);
+        if flows.len() >= MOST_FLOWS {
+            flows.clear();
+        }
+        flows.insert(key, flow.clone());
+        Ok(flow)
+    }
+}
+
+fn unable(error: &Error) -> String {
+    format!("on its worker, {error}")
+}
