@@ -194,8 +194,9 @@ fn is_too_large(error: &ServiceError) -> bool {
     }
 }
 
-fn masked(error: Error, masks: &Masks) -> Error {
-    Error::new(error.kind, masks.errors.quote(&error.message))
+fn masked(mut error: Error, masks: &Masks) -> Error {
+    error.message = masks.errors.quote(&error.message);
+    error
 }
 
 /// Makes an error safe to show, and says how a lost child ended.

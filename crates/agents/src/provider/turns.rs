@@ -81,7 +81,7 @@ impl Turns<'_> {
             sent
         });
         let (content, calls) =
-            (Some(text).filter(|it| !it.trim().is_empty()), Value::from_iter(calls));
+            (Some(text).filter(|it| !it.trim().is_empty()), calls.collect::<Value>());
         let mut turn = json!({ "role": "assistant", "content": content, "tool_calls": calls });
         if let Some(reasoning) = carried.reasoning_content.as_deref().or(blank_reasoning) {
             turn["reasoning_content"] = reasoning.into();
