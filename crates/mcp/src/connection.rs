@@ -4,18 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::RoleClient;
-use rmcp::model::{
-    CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation,
-    PaginatedRequestParams, ProtocolVersion,
-};
+use rmcp::model::{CallToolRequestParams, PaginatedRequestParams, ProtocolVersion};
 use rmcp::service::{
-    ClientLifecycleMode, RunningService, ServiceError, serve_client_with_lifecycle,
+    ClientLifecycleMode, RunningService, ServiceError, serve_client_with_lifecycle_and_ct,
 };
 use rmcp::transport::IntoTransport;
 use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::child::Child;
+use crate::client::Client;
 use crate::http::{self, HttpError};
 use crate::masks::Masks;
 use crate::{Address, Error, ErrorKind, Output, Server};
@@ -24,7 +22,7 @@ const MOST_PAGES: usize = 1_000;
 const MOST_LISTED_BYTES: usize = 16 << 20;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
-type Session = RunningService<RoleClient, ClientConfig>;
+type Session = RunningService<RoleClient, Client>;
 
 /// An open session, which takes calls concurrently. Dropping it kills a server that it started.
 pub struct Connection {
@@ -138,10 +136,14 @@ impl Connection {
             return Ok(Output::error("The arguments must be a JSON object."));
         };
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
+        self.session.service().note_call();
         let called = timeout(self.call_timeout, Box::pin(self.session.call_tool(request))).await;
         let output = match called {
             Ok(Ok(result)) => Output::of(result),
             Ok(Err(ServiceError::McpError(refusal))) => Output::error(refusal.message),
+            Ok(Err(_)) if self.session.service().is_flooded() => {
+                return Err(Error::new(ErrorKind::Protocol, "it sent a flood of requests"));
+            }
             Ok(Err(error)) if is_too_large(&error) => {
                 Output::error("The result is over 16 MiB. Ask for less.")
             }
@@ -178,10 +180,10 @@ async fn greet<E: std::error::Error + Send + Sync + 'static, A>(
     mode: ClientLifecycleMode,
     limit: Duration,
 ) -> Result<Session, Error> {
-    let redraft = Implementation::new("redraft", env!("CARGO_PKG_VERSION"));
-    let client = ClientConfig::new(ClientCapabilities::default(), redraft)
-        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-    let greeted = timeout(limit, serve_client_with_lifecycle(client, transport, mode)).await;
+    let client = Client::default();
+    let hang_up = client.hang_up.clone();
+    let greeted =
+        timeout(limit, serve_client_with_lifecycle_and_ct(client, transport, mode, hang_up)).await;
     greeted.map_err(|_| Error::late("greet", limit))?.map_err(Error::of_greeting)
 }
 

@@ -17,6 +17,7 @@
 //! ```
 
 mod child;
+mod client;
 mod connection;
 mod error;
 mod http;

@@ -28,6 +28,7 @@ while read -r line; do
   *'"huge"'*) say "$(head -c 17000000 /dev/zero | tr '\0' a)" ;;
   *'"noisy"'*) head -c 20000000 /dev/zero >&2 && say 'Done' ;;
   *'"flood"'*) cat /dev/zero ;;
+  *'"pester"'*) seq 100000000 | sed 's/.*/{"jsonrpc":"2.0","id":&,"method":"ping"}/' ;;
   *'"die"'*) printf '\033[31mOut of memory\n' >&2 && exit 3 ;;
   *'"spawn"'*) sleep 600 & say "$$ $!" ;;
   esac

@@ -139,6 +139,13 @@ async fn floods_are_read_and_dropped() {
     assert_eq!(connection.call("flood", json!({})).await.unwrap_err().kind, ErrorKind::Timeout);
 }
 
+#[tokio::test]
+async fn a_server_that_asks_without_end_is_hung_up_on() {
+    let (connection, _folder) = open("plain", |_| ()).await;
+    let error = connection.call("pester", json!({})).await.unwrap_err();
+    assert_eq!(error.message, "it sent a flood of requests");
+}
+
 #[cfg(target_os = "linux")]
 mod endings {
     use super::*;
