@@ -3,7 +3,7 @@
 
 Each line in is a JSON list of texts, and each line out is a list of their vectors.
 
-pip install huggingface_hub onnxruntime tokenizers
+pip install huggingface_hub onnxruntime 'tokenizers>=1'
 """
 
 import json
@@ -19,12 +19,11 @@ def main() -> None:
     # Imported by name, so that checking this file's types needs none of them.
     download = import_module("huggingface_hub").hf_hub_download
     model = import_module("onnxruntime").InferenceSession(download(MODEL, "onnx/model.onnx"))
-    tokenizer = import_module("tokenizers").Tokenizer.from_file(download(MODEL, "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(MOST_TOKENS)
+    tokenizers = import_module("tokenizers")
+    tokenizer = tokenizers.Tokenizer.from_file(download(MODEL, "tokenizer.json")).compile()
 
     def embed(text: str) -> list[float]:
-        tokens = tokenizer.encode(text)
+        tokens = tokenizer.encode(text, padding=None, truncation=tokenizers.Truncation(MOST_TOKENS))
         inputs = {
             "input_ids": [tokens.ids],
             "attention_mask": [tokens.attention_mask],

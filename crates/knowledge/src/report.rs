@@ -64,8 +64,8 @@ pub enum Reason {
     /// A PDF with nothing but pictures.
     #[error("its pages have no text; if it is a scan, run OCR on it")]
     Scanned,
-    /// These pages of a PDF are pictures or damaged. The rest of the file is searchable.
-    #[error("no text could be read on {}; the rest was read", pages(.0))]
+    /// These pages of a PDF are pictures, damaged, or in fonts that give no text. The rest is read.
+    #[error("{} could not be read as text; the rest was read", pages(.0))]
     Pages(Vec<u32>),
     /// It is over this limit.
     #[error("it is over the limit of {0}")]

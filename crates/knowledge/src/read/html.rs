@@ -2,10 +2,16 @@
 
 use std::mem;
 
+use html5ever::ParseOpts;
+use html5ever::tendril::TendrilSink;
 use scraper::node::Element;
-use scraper::{Html, Node};
+use scraper::{Html, HtmlTreeSink, Node};
 
 use super::Outline;
+use crate::Reason;
+
+const MOST_DEPTH: usize = 2_000;
+const PIECE_BYTES: usize = 4_096;
 
 /// What an element means for the text in it.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,11 +56,11 @@ impl Part {
     }
 }
 
-pub(super) fn read(source: &str, outline: &mut Outline) {
-    let page = Html::parse_document(source);
+pub(super) fn read(source: &str, outline: &mut Outline) -> Result<(), Reason> {
+    let page = parse(source)?;
     let mut reader =
         Reader { outline, text: String::new(), preformatted: 0, cells: 0, headings: 0 };
-    // A stack rather than recursion, since a page may nest without end.
+    // Each element comes off the stack twice: on the way in, and on the way out.
     let mut pending = vec![(page.tree.root(), None)];
     while let Some((node, leaving)) = pending.pop() {
         match (node.value(), leaving) {
@@ -74,6 +80,23 @@ pub(super) fn read(source: &str, outline: &mut Outline) {
         }
     }
     reader.end_block();
+    Ok(())
+}
+
+/// Parses a piece at a time, to stop early at deep nesting, where each tag costs as much as its depth.
+fn parse(mut source: &str) -> Result<Html, Reason> {
+    let sink = HtmlTreeSink::new(Html::new_document());
+    let mut parser = html5ever::parse_document(sink, ParseOpts::default());
+    while !source.is_empty() {
+        let (piece, rest) = source.split_at(source.floor_char_boundary(PIECE_BYTES));
+        parser.process(piece.into());
+        let page = parser.tokenizer.sink.sink.0.borrow();
+        if page.tree.nodes().next_back().is_some_and(|last| last.ancestors().count() > MOST_DEPTH) {
+            return Err(Reason::TooLarge(format!("{MOST_DEPTH} nested elements")));
+        }
+        source = rest;
+    }
+    Ok(parser.finish())
 }
 
 struct Reader<'a, 'f> {

@@ -3,8 +3,9 @@
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::Outline;
+use crate::Reason;
 
-pub(super) fn read(source: &str, outline: &mut Outline) {
+pub(super) fn read(source: &str, outline: &mut Outline) -> Result<(), Reason> {
     let options = Options::ENABLE_TABLES
         | Options::ENABLE_FOOTNOTES
         | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
@@ -16,7 +17,7 @@ pub(super) fn read(source: &str, outline: &mut Outline) {
         match tag {
             Tag::Heading { level, .. } => outline.heading(level as usize, &words),
             Tag::MetadataBlock(_) => front_matter(&words, outline),
-            Tag::HtmlBlock => super::html::read(block, outline),
+            Tag::HtmlBlock => super::html::read(block, outline)?,
             Tag::Table(_) => {
                 let mut lines = block.lines();
                 let head: Vec<_> = lines.by_ref().take(2).collect();
@@ -25,6 +26,7 @@ pub(super) fn read(source: &str, outline: &mut Outline) {
             _ => outline.block(block),
         }
     }
+    Ok(())
 }
 
 /// Takes the events up to the end of the block that has just started, and gives their text.

@@ -75,9 +75,9 @@ impl Kind {
 
     fn fill(self, outline: &mut Outline, bytes: &[u8]) -> Result<(), Reason> {
         match self {
-            Self::Markdown => markdown::read(&text(bytes)?, outline),
+            Self::Markdown => markdown::read(&text(bytes)?, outline)?,
             Self::Text => outline.paragraphs(&text(bytes)?),
-            Self::Html => html::read(&text(bytes)?, outline),
+            Self::Html => html::read(&text(bytes)?, outline)?,
             Self::Pdf => pdf::read(bytes, outline)?,
         }
         Ok(())

@@ -16,6 +16,9 @@ const ENDLESS: &str = "/Endless Do";
 /// The extractor panics on a font that is not there.
 const DAMAGED: &str = "BT /Missing 12 Tf (lost) Tj ET";
 
+/// Glyphs of a font that does not say what letters they are.
+const UNMAPPED: &str = "BT /Glyphs 12 Tf <00010002> Tj ET";
+
 fn text(lines: &str) -> String {
     format!("BT /Font 12 Tf 14 TL 72 720 Td ({}) Tj ET", lines.replace('\n', ") Tj T* ("))
 }
@@ -30,6 +33,13 @@ fn pdf(pages: &[&str], password: Option<&str>) -> Vec<u8> {
     };
     let contents: Vec<_> = pages.iter().map(|page| stream(Dictionary::new(), page)).collect();
     let font = dictionary! { "Type" => "Font", "Subtype" => "Type1", "BaseFont" => "Helvetica" };
+    let glyphs = dictionary! {
+        "Subtype" => "Type0",
+        "BaseFont" => "Glyphs",
+        "Encoding" => "Identity-H",
+        "DescendantFonts" => vec![dictionary! { "FontDescriptor" => Dictionary::new() }.into()],
+    };
+    let fonts = dictionary! { "Font" => font, "Glyphs" => glyphs };
     let tree = document.new_object_id();
     let page = |content| dictionary! { "Type" => "Page", "Parent" => tree, "Contents" => content };
     let kids: Vec<Object> =
@@ -38,7 +48,7 @@ fn pdf(pages: &[&str], password: Option<&str>) -> Vec<u8> {
         "Type" => "Pages",
         "Kids" => kids,
         "MediaBox" => [0, 0, 612, 792].map(Object::from).to_vec(),
-        "Resources" => dictionary! { "Font" => dictionary! { "Font" => font }, "XObject" => drawable },
+        "Resources" => dictionary! { "Font" => fonts, "XObject" => drawable },
     };
     document.set_object(tree, pages);
     let root = document.add_object(dictionary! { "Type" => "Catalog", "Pages" => tree });
@@ -78,8 +88,10 @@ async fn a_passage_has_its_page() {
 #[tokio::test]
 async fn bad_pages_are_named_and_the_rest_is_read() {
     let folder = Folder::of(&[]);
-    folder.write("a.pdf", pdf(&[DAMAGED, PICTURE, ENDLESS, &text("pearl")], None));
-    assert_eq!(folder.skipped().await, [("a.pdf".into(), Reason::Pages(vec![1, 2, 3]))]);
+    let mixed = format!("{} {UNMAPPED}", text("oyster"));
+    folder.write("a.pdf", pdf(&[DAMAGED, PICTURE, ENDLESS, &text("pearl"), &mixed], None));
+    assert_eq!(folder.skipped().await, [("a.pdf".into(), Reason::Pages(vec![1, 2, 3, 5]))]);
+    assert_eq!(folder.sources("oyster").await, ["a.pdf, Manual, page 5"]);
     assert_eq!(folder.sources("pearl").await, ["a.pdf, Manual, page 4"]);
 }
 

@@ -74,9 +74,12 @@ async fn html_gives_what_a_reader_sees() {
 }
 
 #[tokio::test]
-async fn deep_nesting_is_read() {
-    let (html, markdown) = ("<span>".repeat(50_000) + "pearl", ">".repeat(50_000) + " pearl");
+async fn deep_nesting_is_read_or_refused() {
+    let (html, markdown) = ("<span>".repeat(1_900) + "pearl", ">".repeat(50_000) + " pearl");
     let folder = Folder::of(&[("a.html", &html), ("b.md", &markdown)]);
+    folder.write("c.html", "<div>".repeat(200_000));
+    let refused = ("c.html".into(), Reason::TooLarge("2000 nested elements".into()));
+    assert_eq!(folder.skipped().await, [refused]);
     assert_eq!(folder.search("pearl").await.len(), 2);
 }
 

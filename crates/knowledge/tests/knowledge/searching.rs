@@ -112,3 +112,12 @@ async fn the_order_does_not_depend_on_the_folders_history() {
         assert_eq!(edited.search(query, ALL, None).await.unwrap(), folder.search(query).await);
     }
 }
+
+#[tokio::test]
+async fn a_common_word_finds_every_passage_that_has_it() {
+    let sections: Vec<_> = (0..500).map(|number| format!("# {number}\npearl\n")).collect();
+    let folder = Folder::of(&[("a.md", &sections.concat()), ("b.md", &sections[..9].concat())]);
+    assert_eq!(folder.search("pearl").await.len(), 509);
+    std::fs::remove_file(folder.path("b.md")).unwrap();
+    assert_eq!(folder.search("pearl").await.len(), 500);
+}

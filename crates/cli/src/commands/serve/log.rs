@@ -8,7 +8,8 @@ use tracing_subscriber::{Layer, Registry};
 
 use crate::environment::{self, LogWriter};
 
-const USUAL_FILTER: &str = "warn,redraft=info";
+/// The PDF libraries warn of each odd glyph. What could not be read is reported by the file.
+const USUAL_FILTER: &str = "warn,redraft=info,lopdf=off,pdf_extract=off";
 
 /// Also sends spans to `traces`, if there is such a layer.
 pub(super) fn start(traces: Option<Box<dyn Layer<Registry> + Send + Sync>>) -> Result<()> {

@@ -1,7 +1,9 @@
 //! PDF, a page at a time, so that one bad page does not lose the rest.
 
+mod glyphs;
+
 use pdf_extract::content::Content;
-use pdf_extract::{Dictionary, Document, Object, ObjectId, PlainTextOutput, Stream};
+use pdf_extract::{Dictionary, Document, Object, ObjectId, Stream};
 
 use super::{Outline, catch_panic};
 use crate::Reason;
@@ -31,19 +33,17 @@ pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Reason> {
 
     let (mut unread, mut has_text, mut is_damaged) = (Vec::new(), false, pages.is_empty());
     for (number, id) in pages {
-        match catch_panic(|| page(&document, number, id)).flatten() {
-            Some(Page::Text(text)) => {
-                outline.page(number);
-                outline.paragraphs(&join_hyphenated(&text));
-                has_text = true;
-            }
-            Some(Page::Blank) => {}
-            Some(Page::Picture) => unread.push(number),
-            None => {
-                unread.push(number);
-                is_damaged = true;
-            }
+        let page = catch_panic(|| page(&document, number, id)).flatten().unwrap_or_default();
+        let is_written = page.text.contains(char::is_alphanumeric);
+        if is_written {
+            outline.page(number);
+            outline.paragraphs(&join_hyphenated(&page.text));
         }
+        if !page.is_whole || (page.has_drawings && !is_written) {
+            unread.push(number);
+        }
+        has_text |= is_written;
+        is_damaged |= !page.is_whole;
     }
     match (has_text, is_damaged) {
         (true, _) if unread.is_empty() => Ok(()),
@@ -53,10 +53,11 @@ pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Reason> {
     }
 }
 
-enum Page {
-    Text(String),
-    Picture,
-    Blank,
+#[derive(Default)]
+struct Page {
+    text: String,
+    is_whole: bool,
+    has_drawings: bool,
 }
 
 fn page(document: &Document, number: u32, id: ObjectId) -> Option<Page> {
@@ -70,13 +71,8 @@ fn page(document: &Document, number: u32, id: ObjectId) -> Option<Page> {
             &mut drawings,
         )?;
     }
-    let mut text = String::new();
-    pdf_extract::output_doc_page(document, &mut PlainTextOutput::new(&mut text), number).ok()?;
-    Some(match (text.contains(char::is_alphanumeric), drawings) {
-        (true, _) => Page::Text(text),
-        (false, 0) => Page::Blank,
-        (false, _) => Page::Picture,
-    })
+    let (text, is_whole) = glyphs::text(document, number)?;
+    Some(Page { text, is_whole, has_drawings: drawings > 0 })
 }
 
 /// The resources of a page and of its ancestors, or none if it is its own ancestor.
