@@ -65,7 +65,7 @@ impl Snapshot {
                 None => holders += u64::from(segment.inverted_index(FIELDS.terms)?.doc_freq(term)?),
                 Some(alive) => {
                     each_posting(segment, term, |doc, _| {
-                        holders += u64::from(alive.is_alive(doc))
+                        holders += u64::from(alive.is_alive(doc));
                     })?;
                 }
             }

@@ -159,7 +159,7 @@ impl Reader<'_, '_> {
         match part {
             Part::Inline | Part::Cell => {}
             _ if self.cells + self.headings > 0 || self.text.trim_start() == "- " => {
-                self.write(" ")
+                self.write(" ");
             }
             Part::Line => {
                 self.text.truncate(self.text.trim_end().len());
