@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use super::database::Fault;
 use super::owner::CLUSTER;
 use super::query::nanoseconds;
-use super::record::Row;
+use super::texts::Row;
 use super::writer::set_status;
 use super::{Journal, JournalError, StoredFlow};
 use crate::Status;

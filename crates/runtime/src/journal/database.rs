@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use tokio::sync::{Semaphore, oneshot};
@@ -18,6 +18,10 @@ use super::{JournalError, Place, schema};
 const PATIENCE: Duration = Duration::from_mins(1);
 /// Bounds how long one commit keeps other processes out.
 const MOST_JOBS_PER_COMMIT: usize = 1_024;
+/// Commits are this far apart for each run that might yet share one, up to [`LONGEST_PAUSE`]. A
+/// sync costs far more than a record, and a run alone waits for nobody.
+const PAUSE_PER_RUN: Duration = Duration::from_micros(100);
+const LONGEST_PAUSE: Duration = Duration::from_millis(5);
 /// Each reader takes a thread, a connection and its cache.
 const MOST_READERS: usize = 8;
 
@@ -119,13 +123,14 @@ impl Database {
         schema::prepare(&mut connection)?;
         drop(one_at_a_time);
 
-        let (jobs, queue) = mpsc::channel();
+        let ((jobs, queue), owners) = (mpsc::channel(), Arc::new(owners));
+        let driven = owners.clone();
         let thread = std::thread::Builder::new()
             .name("redraft-journal".to_owned())
-            .spawn(move || write_all(connection, &queue))?;
+            .spawn(move || write_all(connection, &queue, &driven))?;
         Ok(Self {
             place,
-            owners: Arc::new(owners),
+            owners,
             file,
             idle_readers: Mutex::default(),
             reading: Semaphore::new(MOST_READERS),
@@ -198,10 +203,16 @@ async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(work).await?
 }
 
-fn write_all(mut connection: Connection, queue: &mpsc::Receiver<Box<dyn Job>>) {
+fn write_all(mut connection: Connection, queue: &mpsc::Receiver<Box<dyn Job>>, owners: &Owners) {
+    let mut last = Instant::now();
     while let Ok(first) = queue.recv() {
-        let mut jobs: Vec<_> =
-            [first].into_iter().chain(queue.try_iter()).take(MOST_JOBS_PER_COMMIT).collect();
+        let mut jobs = vec![first];
+        jobs.extend(queue.try_iter().take(MOST_JOBS_PER_COMMIT - 1));
+        let absent = owners.runs_driven().saturating_sub(2 * jobs.len());
+        let pause = PAUSE_PER_RUN.saturating_mul(absent.try_into().unwrap_or(u32::MAX));
+        std::thread::sleep(pause.min(LONGEST_PAUSE).saturating_sub(last.elapsed()));
+        jobs.extend(queue.try_iter().take(MOST_JOBS_PER_COMMIT - jobs.len()));
+        last = Instant::now();
         let commit = commit(&mut connection, &mut jobs);
         for job in jobs {
             job.answer(commit.clone());

@@ -15,6 +15,7 @@ mod query;
 mod record;
 mod schema;
 mod scroll;
+mod sieve;
 mod texts;
 mod writer;
 

@@ -12,7 +12,8 @@ use serde_json::value::RawValue;
 
 use super::database::Fault;
 use super::query::source_of;
-use super::texts::kept;
+use super::record::read_records;
+use super::texts::{Table, is_marked};
 use super::{Filter, Journal, JournalError};
 use crate::{Ending, Usage};
 
@@ -77,9 +78,18 @@ fn read_run(connection: &Connection, row: &Row<'_>, reader: &mut impl Reader) ->
     reader.begin(&run);
     let mut bodies =
         connection.prepare_cached("SELECT body FROM records WHERE run = ? ORDER BY number")?;
-    let mut bodies = bodies.query([row.get::<_, i64>(0)?])?;
+    let (key, mut table) = (row.get(0)?, None);
+    let mut bodies = bodies.query([key])?;
     while let Some(body) = bodies.next()? {
-        for event in serde_json::from_str::<Body<'_>>(body.get_ref(0)?.as_str()?)?.events {
+        for mut event in serde_json::from_str::<Body<'_>>(body.get_ref(0)?.as_str()?)?.events {
+            // Only a very long name is among the texts.
+            for name in event.failed.iter_mut().chain([&mut event.step]).filter(|it| is_marked(it))
+            {
+                let texts: Table = table
+                    .take()
+                    .map_or_else(|| Ok(read_records(connection, key)?.1), Ok::<_, Fault>)?;
+                *name = table.insert(texts).text(name)?.to_owned().into();
+            }
             event.beat().into_iter().for_each(|beat| reader.beat(beat));
         }
     }
@@ -109,14 +119,14 @@ struct Fields<'a> {
     millis: u64,
     action: Option<Action>,
     score: Option<u8>,
-    failed: Vec<String>,
+    failed: Vec<Cow<'a, str>>,
     repeated: bool,
     result: Option<&'a RawValue>,
 }
 
 impl Fields<'_> {
     fn beat(&self) -> Option<Beat<'_>> {
-        let step = kept(&self.step);
+        let step = &*self.step;
         Some(match self.r#type {
             "step_started" => Beat::Started { step, visit: self.visit },
             "call_finished" => Beat::Called { step, usage: self.usage? },
@@ -124,7 +134,7 @@ impl Fields<'_> {
                 step,
                 action: self.action?,
                 score: self.score,
-                failed: self.failed.iter().map(|id| kept(id)).collect(),
+                failed: self.failed.iter().map(|id| &**id).collect(),
             },
             "step_finished" => Beat::Finished { step, millis: self.millis },
             "run_stopped" => {

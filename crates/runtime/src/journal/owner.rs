@@ -80,6 +80,10 @@ impl Owners {
         }
     }
 
+    pub(super) fn runs_driven(&self) -> usize {
+        self.driving().len()
+    }
+
     fn driving(&self) -> MutexGuard<'_, BTreeMap<Arc<str>, u32>> {
         self.driving.lock().unwrap_or_else(PoisonError::into_inner)
     }

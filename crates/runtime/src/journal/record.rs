@@ -1,18 +1,19 @@
 //! What is stored of a run, and how it is written down.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use rusqlite::Connection;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use super::database::Fault;
 use super::prompt::Prompt;
-use super::texts::{Known, Table, for_each_string, keep};
+use super::texts::Table;
 use crate::machine::{Input, TaskId};
 use crate::models::Choice;
-use crate::{Event, Reason, Status};
+use crate::{Event, Reason, RunResult, Status};
 
 /// One thing that a machine was told, and what came of it.
 ///
@@ -22,6 +23,7 @@ use crate::{Event, Reason, Status};
 pub(crate) struct Record {
     pub at: Timestamp,
     pub input: Input,
+    #[serde(serialize_with = "without_path")]
     pub events: Vec<Event>,
     /// The calls that went out after it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -42,41 +44,23 @@ pub(crate) struct Header {
     pub started: Timestamp,
 }
 
-/// A record as it stands in its row.
-pub(super) struct Row {
-    pub body: String,
-    pub texts: Vec<u8>,
-}
-
 impl Record {
     /// The status, the reason and whether the run is approved, if it stops here.
     pub(crate) fn stop(&self) -> Option<(Status, Option<Reason>, bool)> {
         let Some(Event::RunStopped { result }) = self.events.last() else { return None };
         Some((result.status, result.reason, result.approved))
     }
-
-    pub(super) fn to_row(&self, known: &mut Known) -> Result<Row, serde_json::Error> {
-        let (mut value, mut texts) = (serde_json::to_value(self)?, Vec::new());
-        // The path is in the events already, and a run may stop once a round.
-        if let Some(Event::RunStopped { .. }) = self.events.last() {
-            value["events"][self.events.len() - 1]["result"]["path"] = Value::Array(Vec::new());
-        }
-        // Statistics read no long texts, so the names that they count by stay, however long.
-        let taken: Vec<Value> = names(&mut value).map(Value::take).collect();
-        known.extract(&mut value, &mut texts);
-        for (place, name) in names(&mut value).zip(taken) {
-            *place = name;
-            for_each_string(place, &mut keep);
-        }
-        Ok(Row { body: serde_json::to_string(&value)?, texts })
-    }
 }
 
-/// The step and the broken rules of each of a record's events.
-fn names(record: &mut Value) -> impl Iterator<Item = &mut Value> {
-    let events = record["events"].as_array_mut().into_iter().flatten();
-    let fields = events.filter_map(Value::as_object_mut).flatten();
-    fields.filter(|(key, _)| ["step", "failed"].contains(&key.as_str())).map(|(_, name)| name)
+/// The path is in the events already, and a run may stop once a round.
+fn without_path<S: Serializer>(events: &[Event], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(events.iter().map(|event| match event {
+        Event::RunStopped { result } => {
+            let result = Box::new(RunResult { path: Vec::new(), ..(**result).clone() });
+            Cow::Owned(Event::RunStopped { result })
+        }
+        _ => Cow::Borrowed(event),
+    }))
 }
 
 /// Every record of a run, in order.

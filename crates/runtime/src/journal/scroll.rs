@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::database::Fault;
-use super::record::{Row, read_record};
-use super::texts::{END, Known, Table};
+use super::record::read_record;
+use super::texts::{END, Known, Row, Table};
 use super::{Header, JournalError, LastPrompts, Record, history};
 use crate::RunResult;
 
@@ -48,7 +48,7 @@ impl Scroll {
 
     pub(crate) fn write(&mut self, record: &Record) -> Result<Line, JournalError> {
         let known = self.known.get_or_insert_with(|| self.table.known());
-        let Row { body, texts } = record.to_row(known).map_err(at_cluster)?;
+        let Row { body, texts } = known.row(record).map_err(at_cluster)?;
         let texts = self.table.add(&texts).map_err(at_cluster)?.to_vec();
         Ok(Line { body, texts })
     }

@@ -4,51 +4,70 @@
 //! marker and a number; its bytes follow the first record that has it. A text that stays in place and
 //! begins with the marker is given a second one.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
 
+use highway::{HighwayHash, HighwayHasher, Key};
+use serde::Serialize;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::database::Fault;
+use super::sieve::Sifted;
 
 const MARKER: char = '\u{1}';
 const LONG: usize = 96;
 /// Ends each text. It is never part of UTF-8.
 pub(super) const END: u8 = 0xff;
+/// Most records' JSON fits in this.
+const USUAL_BYTES: usize = 2 << 10;
+
+/// It never leaves the process, so nobody can write two texts with one fingerprint.
+static KEY: LazyLock<[u64; 4]> =
+    LazyLock::new(|| [0, 1, 2, 3].map(|part| RandomState::new().hash_one(part)));
+
+type Fingerprint = [u64; 2];
+
+fn fingerprint(text: &str) -> Fingerprint {
+    HighwayHasher::new(Key(*KEY)).hash128(text.as_bytes())
+}
+
+/// A record as it stands in its row.
+pub(super) struct Row {
+    pub body: String,
+    pub texts: Vec<u8>,
+}
 
 /// The numbers of the texts that a run has stored.
 #[derive(Default)]
-pub(super) struct Known(HashMap<[u8; 32], usize>);
+pub(super) struct Known(BTreeMap<Fingerprint, usize>);
 
 impl Known {
-    /// Takes the long texts out of `value`, and adds the new ones to `texts`.
-    pub(super) fn extract(&mut self, value: &mut Value, texts: &mut Vec<u8>) {
-        for_each_string(value, &mut |text| {
-            if text.len() >= LONG {
-                let next = self.0.len();
-                let number = *self.0.entry(Sha256::digest(&text).into()).or_insert(next);
-                if number == next {
-                    texts.extend(text.as_bytes());
-                    texts.push(END);
-                }
-                *text = format!("{MARKER}{number}");
-            } else {
-                keep(text);
+    /// Writes `record` as JSON without its long texts, and the new ones beside that.
+    pub(super) fn row(&mut self, record: &impl Serialize) -> Result<Row, Fault> {
+        let (mut body, mut texts) = (Vec::with_capacity(USUAL_BYTES), Vec::new());
+        let sieve = |text: &str| {
+            if text.len() < LONG {
+                return text.starts_with(MARKER).then(|| format!("{MARKER}{text}"));
             }
-        });
+            let next = self.0.len();
+            let number = *self.0.entry(fingerprint(text)).or_insert(next);
+            if number == next {
+                texts.reserve(text.len() + 1);
+                texts.extend(text.as_bytes());
+                texts.push(END);
+            }
+            Some(format!("{MARKER}{number}"))
+        };
+        serde_json::to_writer(&mut body, &Sifted(record, &RefCell::new(sieve)))?;
+        Ok(Row { body: String::from_utf8(body)?, texts })
     }
 }
 
-/// Readies a text to stay in the record's JSON.
-pub(super) fn keep(text: &mut String) {
-    if text.starts_with(MARKER) {
-        text.insert(0, MARKER);
-    }
-}
-
-/// A text that stayed in the record's JSON, as it was.
-pub(super) fn kept(text: &str) -> &str {
-    text.strip_prefix(MARKER).unwrap_or(text)
+/// Whether a string of a record's JSON means something other than itself.
+pub(super) fn is_marked(text: &str) -> bool {
+    text.starts_with(MARKER)
 }
 
 /// The texts of a run, as its records are read in order.
@@ -65,43 +84,26 @@ impl Table {
         Ok(&self.0[earlier..])
     }
 
+    /// What a string of a record's JSON stands for.
+    pub(super) fn text<'a>(&'a self, written: &'a str) -> Result<&'a str, Fault> {
+        let Some(rest) = written.strip_prefix(MARKER) else { return Ok(written) };
+        let stored = rest.parse().ok().and_then(|number: usize| self.0.get(number));
+        let text = stored.map(String::as_str).or(is_marked(rest).then_some(rest));
+        text.ok_or_else(|| Fault::Storage("a record refers to a text that is missing".to_owned()))
+    }
+
     /// Puts the texts back into `value`.
     pub(super) fn restore(&self, value: &mut Value) -> Result<(), Fault> {
-        let mut is_whole = true;
-        for_each_string(value, &mut |text| {
-            if let Some(number) = text.strip_prefix(MARKER) {
-                match number.parse().ok().and_then(|number: usize| self.0.get(number)) {
-                    Some(stored) => text.clone_from(stored),
-                    None if number.starts_with(MARKER) => *text = number.to_owned(),
-                    None => is_whole = false,
-                }
-            }
-        });
-        if is_whole {
-            Ok(())
-        } else {
-            Err(Fault::Storage("a record refers to a text that is missing".to_owned()))
+        match value {
+            Value::String(text) if is_marked(text) => *text = self.text(text)?.to_owned(),
+            Value::Array(items) => items.iter_mut().try_for_each(|it| self.restore(it))?,
+            Value::Object(fields) => fields.values_mut().try_for_each(|it| self.restore(it))?,
+            _ => {}
         }
+        Ok(())
     }
 
     pub(super) fn known(&self) -> Known {
-        Known(
-            self.0
-                .iter()
-                .enumerate()
-                .map(|(number, text)| (Sha256::digest(text).into(), number))
-                .collect(),
-        )
-    }
-}
-
-pub(super) fn for_each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
-    match value {
-        Value::String(text) => visit(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| for_each_string(item, visit)),
-        Value::Object(fields) => {
-            fields.values_mut().for_each(|field| for_each_string(field, visit));
-        }
-        _ => {}
+        Known(self.0.iter().map(|text| fingerprint(text)).zip(0..).collect())
     }
 }

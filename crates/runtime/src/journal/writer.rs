@@ -9,8 +9,8 @@ use super::database::{Database, Fault};
 use super::owner::{Claim, Owners, process_of};
 use super::prompt::LastPrompts;
 use super::query::{find, nanoseconds, source_of};
-use super::record::{Row, read_records};
-use super::texts::Known;
+use super::record::read_records;
+use super::texts::{Known, Row};
 use super::{Header, Journal, JournalError, Record, batch};
 use crate::machine::{Input, sha256};
 use crate::{Reason, Status, version_of};
@@ -142,7 +142,7 @@ impl RunWriter {
     /// Returns once the records are on disk. A record that stops the run also gives it up.
     pub(crate) async fn append(&mut self, records: &[Record]) -> Result<(), JournalError> {
         let rows: Result<Vec<Row>, _> =
-            records.iter().map(|record| record.to_row(&mut self.known)).collect();
+            records.iter().map(|record| self.known.row(record)).collect();
         let stop = records.last().and_then(Record::stop);
         let charges = batch::charges(records);
         let goes_on = records.iter().any(|record| matches!(record.input, Input::Resume(_)));
