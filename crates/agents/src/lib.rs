@@ -29,9 +29,9 @@ pub use content::Content;
 pub use image::{Image, ImageOrder, NotAnImage};
 pub use model::{
     Ability, Attachment, Delta, Embeddings, Finish, Message, Model, ModelError, ModelErrorKind,
-    Reply, ReplySchema, Request, Sink, Speaker, Tokens,
+    Reply, Request, Sink, Speaker, Tokens,
 };
-pub use output::ProseStream;
+pub use output::{ProseStream, ReplySchema};
 pub use role::{AnyRole, BoxError, Meaning, Method, Role, RoleError};
 pub use scene::{Note, Route, Said, Scene};
 pub use scripted::{Line, Scripted};

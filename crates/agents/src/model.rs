@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::{Image, ImageOrder, Text, ToolCalls, ToolDefinition};
+use crate::{Image, ImageOrder, ReplySchema, Text, ToolCalls, ToolDefinition};
 
 /// A model that chats, draws or embeds.
 #[async_trait]
@@ -184,15 +183,6 @@ pub enum Speaker {
     Assistant,
     /// A tool, with the result of a call or its error.
     Tool,
-}
-
-/// The JSON Schema of a structured answer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ReplySchema {
-    /// 1 to 64 letters, digits, `_` and `-`.
-    pub name: String,
-    /// A schema within OpenAI's strict subset, with its properties in the order to write them.
-    pub strict: Value,
 }
 
 /// What a model answered.

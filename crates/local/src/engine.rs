@@ -42,7 +42,7 @@ impl Engine {
         let mut unread = self.format.prompt(&request.messages, &self.vocabulary)?;
         let lengths = Lengths::new(self.network.size(), self.room_after(&unread)?, request);
         let mut guide: Box<dyn Guide> = match &request.schema {
-            Some(schema) => Box::new(Json::new(&self.vocabulary, &schema.strict, lengths)?),
+            Some(schema) => Box::new(Json::new(&self.vocabulary, schema.strict(), lengths)?),
             None if self.network.size() < SMALL_MODEL => {
                 Box::new(Prose::new(&self.vocabulary, lengths).without_tags())
             }

@@ -102,10 +102,21 @@ impl Driver {
             watcher: Watcher::new(sender, interest),
             purse: self.purse.take(),
         };
-        Ok(Run::new(id, events, cancel.clone(), tokio::spawn(self.drive(stage, cancel, span))))
+        Ok(Run::new(
+            id,
+            events,
+            cancel.clone(),
+            tokio::spawn(Box::new(self).drive(stage, cancel, span)),
+        ))
     }
 
-    async fn drive(mut self, stage: Stage, cancel: CancellationToken, span: Span) -> RunResult {
+    /// Boxed, since an async function makes room for its arguments twice.
+    async fn drive(
+        mut self: Box<Self>,
+        stage: Stage,
+        cancel: CancellationToken,
+        span: Span,
+    ) -> RunResult {
         let mut spans = StepSpans::within(&span);
         let mut in_flight = FuturesUnordered::new();
         let (mut number, host) = (self.writer.earlier_events, self.host.take());
@@ -129,8 +140,9 @@ impl Driver {
             for effect in take(&mut self.effects).into_iter().filter(|_| may_begin) {
                 let (span, work) = (spans.of(&effect.step), usize::from(!effect.is_sleep()));
                 at_work += work;
-                in_flight
-                    .push(effect.perform(&stage).map(move |done| (done, work)).instrument(span));
+                // Boxed, since the set makes room for one future more than it holds.
+                let performing = Box::pin(effect.perform(&stage));
+                in_flight.push(performing.map(move |done| (done, work)).instrument(span));
             }
 
             let mut next = tokio::select! {

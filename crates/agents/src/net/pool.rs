@@ -13,7 +13,7 @@ use bytes::Bytes;
 use http::header::{ACCEPT, HeaderValue, PROXY_AUTHORIZATION, USER_AGENT};
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
+use hyper::body::{Body as _, Incoming};
 use hyper_util::client::legacy;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use reqwest::Url;
@@ -89,7 +89,8 @@ impl Body {
 
     /// All of it, or `None` if that is more than `limit` bytes.
     pub async fn whole(mut self, limit: usize) -> Result<Option<Vec<u8>>, NetError> {
-        let mut whole = Vec::new();
+        let announced = usize::try_from(self.0.size_hint().lower()).unwrap_or(limit);
+        let mut whole = Vec::with_capacity(announced.min(limit));
         while let Some(bytes) = self.next().await? {
             if whole.len() + bytes.len() > limit {
                 return Ok(None);

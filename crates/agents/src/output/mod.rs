@@ -3,22 +3,27 @@
 mod describe;
 mod extract;
 mod prose;
+mod reply_schema;
 mod schema;
 mod strict;
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use jsonschema::Validator;
 use serde_json::Value;
 
 pub use prose::ProseStream;
 pub(crate) use prose::prose;
+pub use reply_schema::ReplySchema;
 pub(crate) use schema::schema_of;
 
-use crate::{ReplySchema, RoleError, Route};
+use crate::{RoleError, Route};
 
 /// The most faults named in one repair.
 const MOST_FAULTS: usize = 8;
+/// Each route with a `when` doubles the number of sets that can come up.
+const MOST_ROUTE_SETS: usize = 256;
 
 /// The shape of a JSON answer.
 pub(crate) struct Format {
@@ -27,6 +32,8 @@ pub(crate) struct Format {
     asked: Value,
     /// `None` where strict mode cannot express it. The prompt and the validator still do.
     strict: Option<Arc<ReplySchema>>,
+    /// That schema for each set of open routes that has come up.
+    routed: Mutex<BTreeMap<Vec<Arc<str>>, Arc<ReplySchema>>>,
 }
 
 impl Format {
@@ -35,9 +42,9 @@ impl Format {
         let validator = validator.map_err(|error| {
             RoleError(format!("its output is not a valid JSON Schema: {error}"))
         })?;
-        let strict = strict::strict(&asked)
-            .map(|strict| Arc::new(ReplySchema { name: "answer".to_owned(), strict }));
-        Ok(Self { accepted, validator, asked, strict })
+        let strict =
+            strict::strict(&asked).map(|strict| Arc::new(ReplySchema::new("answer", strict)));
+        Ok(Self { accepted, validator, asked, strict, routed: Mutex::default() })
     }
 
     /// The shape in words, since some servers never show a model its schema.
@@ -47,12 +54,21 @@ impl Format {
 
     /// The schema to send, with `next` held to the open routes if there are any.
     pub(crate) fn strict(&self, routes: &[Route]) -> Option<Arc<ReplySchema>> {
-        let mut schema = self.strict.clone()?;
-        if !routes.is_empty() {
-            Arc::make_mut(&mut schema).strict["properties"]["next"]["enum"] =
-                routes.iter().map(|route| &*route.name).collect();
+        let plain = self.strict.as_ref()?;
+        if routes.is_empty() {
+            return Some(plain.clone());
         }
-        Some(schema)
+        let mut routed = self.routed.lock().unwrap_or_else(PoisonError::into_inner);
+        if routed.len() == MOST_ROUTE_SETS {
+            routed.clear();
+        }
+        let names = routes.iter().map(|route| route.name.clone()).collect();
+        let schema = routed.entry(names).or_insert_with_key(|names| {
+            let mut strict = plain.strict().clone();
+            strict["properties"]["next"]["enum"] = names.iter().map(|name| &**name).collect();
+            ReplySchema::new(plain.name(), strict).into()
+        });
+        Some(schema.clone())
     }
 
     pub(crate) fn extract(&self, reply: &str) -> Result<Value, String> {

@@ -3,7 +3,7 @@
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// The schema of `T`, with every type written out in place unless it is recursive.
 pub(crate) fn schema_of<T: JsonSchema>() -> Value {
@@ -58,7 +58,7 @@ pub(super) fn tidy(value: &mut Value, schema: &Value) {
     match (value, schema["properties"].as_object()) {
         (Value::Array(items), _) => items.iter_mut().for_each(|item| tidy(item, &schema["items"])),
         (Value::Object(fields), Some(properties)) => {
-            let mut given = std::mem::take(fields);
+            let mut given = std::mem::replace(fields, Map::with_capacity(properties.len()));
             for (name, field) in properties {
                 // Strict mode has no way to leave a field out but null.
                 let value = given

@@ -13,7 +13,7 @@ use crate::net::Body;
 /// Events repeat their envelope for every token, so a stream is far longer than its text.
 const STREAM_LIMIT: usize = 16 * REPLY_LIMIT;
 /// How long the end of the body may lag behind the last event.
-const LAST_BYTES: Duration = Duration::from_secs(1);
+const LAST_BYTES: Duration = Duration::from_millis(100);
 
 pub(super) struct Events {
     /// `None` once it has ended.
@@ -48,7 +48,7 @@ impl Events {
                 b"" if has_more => None,
                 b"" => return Ok(None),
                 b"[DONE]" => {
-                    self.finish();
+                    self.finish().await;
                     return Ok(None);
                 }
                 json => Some(serde_json::from_slice(json).map_err(|_| Failure::unreadable(json))?),
@@ -60,10 +60,11 @@ impl Events {
         }
     }
 
-    /// A connection can be used again only if its reply is read to the end, which is worth no wait.
-    fn finish(&mut self) {
-        if let Some(mut body) = self.body.take() {
-            tokio::spawn(tokio::time::timeout(LAST_BYTES, async move { body.next().await }));
+    /// A connection can be used again only if its reply is read to the end.
+    async fn finish(&mut self) {
+        self.unread = Bytes::new();
+        if let Some(body) = self.body.take() {
+            let _ = tokio::time::timeout(LAST_BYTES, body.whole(REPLY_LIMIT)).await;
         }
     }
 

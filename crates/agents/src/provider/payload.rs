@@ -54,11 +54,11 @@ impl Payload<'_> {
             return Some(ResponseFormat::JsonObject);
         }
         let shape = if self.quirks.contains(Quirks::NO_SCHEMA_BOUNDS) {
-            Shape::Unbounded(&schema.strict)
+            Shape::Unbounded(schema.strict())
         } else {
-            Shape::Verbatim(&schema.strict)
+            Shape::Written(schema.json())
         };
-        let json_schema = NamedSchema { name: &schema.name, strict: true, schema: shape };
+        let json_schema = NamedSchema { name: schema.name(), strict: true, schema: shape };
         Some(ResponseFormat::JsonSchema { json_schema })
     }
 }

@@ -3,6 +3,7 @@
 use schemars::Schema;
 use schemars::transform::{RecursiveTransform, Transform};
 use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::quirks::Quirks;
@@ -76,6 +77,7 @@ fn mend(schema: &mut Map<String, Value>, plain: bool) {
 
 /// A part of a schema. Bounds that are left out are still checked when the reply is validated.
 pub(super) enum Shape<'a> {
+    Written(&'a RawValue),
     Verbatim(&'a Value),
     /// A schema, or a list of them, without its bounds.
     Unbounded(&'a Value),
@@ -86,6 +88,7 @@ pub(super) enum Shape<'a> {
 impl Serialize for Shape<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match *self {
+            Self::Written(json) => json.serialize(serializer),
             Self::Unbounded(Value::Object(schema)) => serializer.collect_map(
                 schema.iter().filter_map(|(word, value)| Some((word, unbounded(word, value)?))),
             ),

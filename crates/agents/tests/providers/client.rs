@@ -71,7 +71,7 @@ pub(crate) fn question() -> Request {
 }
 
 pub(crate) fn asking_for(schema: Value) -> Request {
-    let schema = ReplySchema { name: "verdict".into(), strict: schema };
+    let schema = ReplySchema::new("verdict", schema);
     Request { schema: Some(Arc::new(schema)), ..question() }
 }
 

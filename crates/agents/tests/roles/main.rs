@@ -62,7 +62,7 @@ enum Place {
 #[test]
 fn what_schemars_emits_is_rewritten_for_strict_mode() {
     let closed = |name: &str, field| json!({ "type": "object", "properties": { name: field }, "required": [name], "additionalProperties": false });
-    let strict = request(&agent::<Everything>(None)).schema.unwrap().strict.clone();
+    let strict = request(&agent::<Everything>(None)).schema.unwrap().strict().clone();
     let expected = json!({
         "type": "object",
         "additionalProperties": false,
@@ -101,7 +101,7 @@ fn a_recursive_type_keeps_references_with_no_siblings() {
     struct Section {
         parts: Vec<Section>,
     }
-    let strict = request(&agent::<Outline>(None)).schema.unwrap().strict.clone();
+    let strict = request(&agent::<Outline>(None)).schema.unwrap().strict().clone();
     assert_eq!(
         strict["$defs"]["Section"]["properties"]["parts"]["items"],
         json!({ "$ref": "#/$defs/Section" })
@@ -133,7 +133,7 @@ fn a_shape_that_strict_mode_cannot_hold_is_asked_for_in_words() {
 fn an_optional_field_is_sent_as_nullable_and_comes_back_absent() {
     let link = json!({ "properties": { "url": { "type": "string", "format": "uri" }, "kind": { "enum": ["a"] } }, "required": ["url"] });
     let agent = agent::<String>(Some(link));
-    let fields = request(&agent).schema.unwrap().strict["properties"].clone();
+    let fields = request(&agent).schema.unwrap().strict()["properties"].clone();
     assert_eq!(
         fields,
         json!({ "url": { "type": "string" }, "kind": { "anyOf": [{ "type": "string", "enum": ["a"] }, { "type": "null" }] } })

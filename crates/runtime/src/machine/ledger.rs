@@ -153,6 +153,6 @@ fn most_input_tokens(request: &Request) -> u64 {
     let messages: usize =
         request.messages.iter().map(|message| message.content.len() + TOKENS_PER_MESSAGE).sum();
     // A provider may add the schema to the prompt.
-    let schema = request.schema.as_ref().map_or(0, |schema| schema.strict.to_string().len());
+    let schema = request.schema.as_ref().map_or(0, |schema| schema.json().get().len());
     (messages + schema + TOKENS_PER_MESSAGE) as u64
 }

@@ -122,7 +122,8 @@ async fn a_supervisor_may_take_only_an_open_route() {
     let result = run(CONTENT_GENERATOR, &model).await;
     assert_eq!(result.path.join(" "), "supervisor writer supervisor reviewer supervisor finalizer");
     let offered = |call: usize| {
-        model.requests()[call].schema.as_ref().unwrap().strict["properties"]["next"]["enum"].clone()
+        model.requests()[call].schema.as_ref().unwrap().strict()["properties"]["next"]["enum"]
+            .clone()
     };
     assert_eq!((offered(0), offered(4)), (json!(["WRITER"]), json!(["WRITER", "FINISH"])));
     assert!(

@@ -21,7 +21,7 @@ pub(in crate::provider) fn body(payload: &Payload<'_>) -> Value {
     let tools = Some(tools.collect::<Vec<_>>()).filter(|tools| !tools.is_empty());
     let format = quirks.format(request).zip(request.schema.as_ref()).map(|(format, it)| match format {
         Format::Schema => {
-            json!({ "type": "json_schema", "name": it.name, "strict": true, "schema": it.strict })
+            json!({ "type": "json_schema", "name": it.name(), "strict": true, "schema": it.strict() })
         }
         Format::Object => json!({ "type": "json_object" }),
     });

@@ -66,7 +66,7 @@ pub(crate) fn ask(text: &str, max_tokens: u32) -> Request {
 }
 
 pub(crate) fn with_schema(request: Request, schema: &Value) -> Request {
-    let schema = ReplySchema { name: "reply".to_owned(), strict: schema.clone() };
+    let schema = ReplySchema::new("reply", schema.clone());
     Request { schema: Some(Arc::new(schema)), ..request }
 }
 
