@@ -36,6 +36,8 @@ mod signals;
 mod stats;
 mod store;
 mod support;
+#[cfg(all(unix, feature = "temporal"))]
+mod temporal;
 #[cfg(unix)]
 mod terminal;
 mod test_files;

@@ -32,3 +32,11 @@ fn completions_know_the_options() {
         assert_has(&Sandbox::new().redraft(&["completions", shell]).exits(0).stdout, "events");
     }
 }
+
+#[test]
+#[cfg(not(feature = "temporal"))]
+fn without_its_feature_temporal_says_how_to_get_it() {
+    for command in [&["worker"][..], &["runs", "--temporal", "127.0.0.1:1"]] {
+        Sandbox::new().redraft(command).refuses("--features temporal");
+    }
+}

@@ -32,6 +32,9 @@ struct Options {
     /// A `redraft` binary, to measure its commands too
     #[arg(long, value_name = "PATH")]
     redraft: Option<PathBuf>,
+    /// A Temporal server, to measure a binary that has the `temporal` feature on
+    #[arg(long, value_name = "ADDRESS", requires = "redraft")]
+    temporal: Option<String>,
     /// How many trials each median is taken over
     #[arg(long, value_name = "N", default_value = "5")]
     repeat: NonZeroUsize,
@@ -78,7 +81,7 @@ fn measure(options: Options) -> Result<()> {
         let binary = path.canonicalize()?;
         contenders.extend([Contender::Command(binary.clone()), Contender::Batch(binary)]);
     }
-    let bench = Bench { contenders, repeat: options.repeat };
+    let bench = Bench { contenders, repeat: options.repeat, temporal: options.temporal };
 
     let mut rows = Vec::new();
     for scenario in SCENARIOS {

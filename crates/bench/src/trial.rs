@@ -13,9 +13,9 @@ use wait4::Wait4;
 use crate::child::Load;
 use crate::model::{self, Model, Script, Tally};
 
-const FLOW_FILE: &str = "flow.yaml";
-const ROWS_FILE: &str = "rows.csv";
-const RESULTS_FILE: &str = "results.jsonl";
+pub(crate) const FLOW_FILE: &str = "flow.yaml";
+pub(crate) const ROWS_FILE: &str = "rows.csv";
+pub(crate) const RESULTS_FILE: &str = "results.jsonl";
 
 /// A flow, the model's side of it, and what each run must come to.
 pub(crate) struct Workload {
@@ -109,7 +109,7 @@ impl Contender {
     }
 }
 
-fn write_rows(path: &Path, runs: usize) -> Result<()> {
+pub(crate) fn write_rows(path: &Path, runs: usize) -> Result<()> {
     let mut rows = BufWriter::new(File::create(path)?);
     writeln!(rows, "request")?;
     (0..runs).try_for_each(|run| writeln!(rows, "{}", model::request(run)))?;
@@ -117,7 +117,7 @@ fn write_rows(path: &Path, runs: usize) -> Result<()> {
 }
 
 /// The text that every row of a batch ended with, if they are all there and in order.
-fn common_output(results: &Path, runs: usize) -> Result<String> {
+pub(crate) fn common_output(results: &Path, runs: usize) -> Result<String> {
     let (mut first, mut rows) = (None, 0);
     for line in BufReader::new(File::open(results)?).lines() {
         let result: Value = serde_json::from_str(&line?)?;

@@ -60,7 +60,14 @@ impl Follow {
     ) -> Result<Exit> {
         let interrupt = Interrupt::listen().context("cannot listen for signals")?;
         let mut sitting = Sitting { options: self, runtime, view: self.view(outline), interrupt };
-        let Some(run) = sitting.interrupt.unless_asked(start(sitting.wants_text())).await else {
+        let start = start(sitting.wants_text());
+        // A start that is dropped on its way to a cluster may leave a run that nobody cancels.
+        let run = if runtime.is_on_cluster() {
+            Some(start.await)
+        } else {
+            sitting.interrupt.unless_asked(start).await
+        };
+        let Some(run) = run else {
             // The cursor may be at the end of a progress bar.
             output::tell(&[Line::default(), Line::plain("cancelled before the first call")]);
             return Ok(Exit::Cancelled);

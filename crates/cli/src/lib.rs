@@ -26,6 +26,7 @@ mod setup;
 mod shipped;
 mod signals;
 mod standing;
+mod temporal;
 mod testing;
 mod text_file;
 mod view;

@@ -2,11 +2,11 @@
 
 use redraft_runtime::{Budget, Question, Reason, RunResult};
 
-use crate::budget;
-use crate::commands::program_name;
+use crate::commands::invocation;
 use crate::output::{Line, Tone};
 use crate::standing::Standing;
 use crate::view::figures::short_id;
+use crate::{budget, temporal};
 
 const MORE_ROUNDS: u32 = 2;
 
@@ -18,6 +18,9 @@ pub(crate) fn lines(result: &RunResult, width: usize) -> Vec<Line> {
     match (Standing::of(result), result.spent_budget) {
         (Standing::Waiting, _) => {
             result.questions.iter().flat_map(|question| answers(result, question, width)).collect()
+        }
+        (Standing::Failed, _) if result.flow_at_fault && temporal::address().is_some() => {
+            vec![Line::default(), Line::plain("The flow must be changed. Then start a new run.")]
         }
         (Standing::Failed, _) if result.flow_at_fault => offer(
             "The flow must be changed. Then start a new run, or try the change on this one:",
@@ -69,6 +72,6 @@ fn command(result: &RunResult, options: &str) -> Line {
 
 /// Alone on its line and never folded, so that it can be copied whole.
 fn pasteable(verb: &str, result: &RunResult, options: &str) -> Line {
-    let command = format!("{} {verb} {} {options}", program_name(), short_id(&result.id));
+    let command = format!("{} {verb} {} {options}", invocation(), short_id(&result.id));
     Line::plain("  ").and(Tone::Accent, command.trim_end())
 }

@@ -9,7 +9,7 @@ use redraft_runtime::{Filter, Reason, Runtime, Timestamp, version_of};
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
-use crate::commands::program_name;
+use crate::commands::invocation;
 use crate::exit::hinted;
 use crate::moment;
 use crate::standing::Standing;
@@ -151,5 +151,5 @@ pub(crate) async fn left_out(runtime: &Runtime, filter: &Filter) -> Result<Optio
 }
 
 pub(crate) fn no_runs(flow: &NamedFlow) -> String {
-    format!("no runs of `{}` found; `{} runs` lists the latest", flow.name, program_name())
+    format!("no runs of `{}` found; `{} runs` lists the latest", flow.name, invocation())
 }

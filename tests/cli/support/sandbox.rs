@@ -167,6 +167,9 @@ impl Ran {
     #[track_caller]
     pub(crate) fn command(&self) -> &str {
         let mut lines = self.stderr.lines().chain(self.stdout.lines());
-        lines.find(|line| line.starts_with("  redraft resume ")).expect(&self.stderr).trim()
+        lines
+            .find(|line| line.starts_with("  redraft ") && line.contains(" resume "))
+            .expect(&self.stderr)
+            .trim()
     }
 }

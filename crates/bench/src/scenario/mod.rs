@@ -11,6 +11,7 @@ mod rows;
 mod start;
 pub(crate) mod store;
 mod streams;
+mod temporal;
 
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -34,6 +35,7 @@ pub(crate) const SCENARIOS: &[Scenario] = &[
     Scenario { name: "streams", measure: streams::measure },
     Scenario { name: "delay", measure: delay::measure },
     Scenario { name: "knowledge", measure: knowledge::measure },
+    Scenario { name: "temporal", measure: temporal::measure },
 ];
 
 pub(crate) struct Scenario {
@@ -44,6 +46,8 @@ pub(crate) struct Scenario {
 pub(crate) struct Bench {
     pub contenders: Vec<Contender>,
     pub repeat: NonZeroUsize,
+    /// The address of a Temporal server.
+    pub temporal: Option<String>,
 }
 
 /// Each contender's trials, by its name.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use redraft_runtime::{Budget, Builder, Flow, Runtime};
 
-use super::program_name;
+use super::{invocation, program_name};
 use crate::batch::{Checker, OutFile, Reading, Survey, Work};
 use crate::budget::Limits;
 use crate::exit::{self, Exit, hinted};
@@ -122,7 +122,7 @@ impl Batch {
                 return Ok(Exit::Failed);
             }
         };
-        summary.tell(&program_name(), &same_command(), &quoted(self.flow.as_os_str()));
+        summary.tell(&invocation(), &same_command(), &quoted(self.flow.as_os_str()));
         if self.json {
             output::print_json(&summary)?;
         }

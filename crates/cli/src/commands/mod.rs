@@ -16,6 +16,7 @@ mod serve;
 mod show;
 mod stats;
 mod test;
+mod worker;
 
 use std::path::PathBuf;
 
@@ -23,7 +24,8 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use redraft_runtime::Builder;
 
-use crate::exit::Exit;
+use crate::exit::{Exit, hinted};
+use crate::temporal::{self, Need};
 
 const FIRST_STEPS: &str = "\
 To start:
@@ -39,6 +41,10 @@ With no key, a small model is downloaded and run on this machine.";
 pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
+
+    /// Keep runs on the Temporal server at this address, whose workers do them
+    #[arg(long, global = true, value_name = "ADDRESS", display_order = 100)]
+    temporal: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -54,6 +60,7 @@ enum Command {
     #[cfg(feature = "server")]
     Serve(serve::Serve),
     Batch(batch::Batch),
+    Worker(worker::Worker),
     Check(check::Check),
     Test(test::Test),
     Graph(graph::Graph),
@@ -61,8 +68,28 @@ enum Command {
     Completions(completions::Completions),
 }
 
+impl Command {
+    fn need_of_temporal(&self) -> Result<Need> {
+        match self {
+            Self::Run(_) | Self::Resume(_) | Self::Batch(_) => Ok(Need::Workers),
+            Self::Runs(_) | Self::Show(_) | Self::Stats(_) | Self::Worker(_) | Self::Test(_) => {
+                Ok(Need::Server)
+            }
+            #[cfg(feature = "server")]
+            Self::Serve(_) => Ok(Need::Server),
+            _ => Err(hinted(
+                "this command does not work on Temporal",
+                "`--temporal` is for run, resume, batch, serve, runs, show, stats, test and worker",
+            )),
+        }
+    }
+}
+
 impl Cli {
-    pub(crate) fn execute(self, builder: Builder) -> Result<Exit> {
+    pub(crate) fn execute(self, mut builder: Builder) -> Result<Exit> {
+        if let Some(address) = &self.temporal {
+            builder = temporal::connect(address, self.command.need_of_temporal()?, builder)?;
+        }
         match self.command {
             Command::New(command) => command.execute(),
             Command::Run(command) => command.execute(builder),
@@ -75,6 +102,7 @@ impl Cli {
             #[cfg(feature = "server")]
             Command::Serve(command) => command.execute(builder),
             Command::Batch(command) => command.execute(builder),
+            Command::Worker(command) => command.execute(builder),
             Command::Check(command) => command.execute(builder),
             Command::Test(command) => command.execute(&builder),
             Command::Graph(command) => command.execute(builder),
@@ -88,4 +116,10 @@ impl Cli {
 pub(crate) fn program_name() -> String {
     let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
     path.file_stem().and_then(|stem| stem.to_str()).unwrap_or("redraft").to_owned()
+}
+
+/// How a command begins that is to find the same runs as this one.
+pub(crate) fn invocation() -> String {
+    let address = temporal::address().and_then(|address| shlex::try_quote(address).ok());
+    address.iter().fold(program_name(), |name, address| format!("{name} --temporal {address}"))
 }

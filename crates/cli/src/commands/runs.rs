@@ -3,7 +3,7 @@
 use anyhow::Result;
 use redraft_runtime::{Builder, Filter, Journal, RunResult, Status};
 
-use super::program_name;
+use super::invocation;
 use crate::exit::Exit;
 use crate::selection::Selection;
 use crate::standing::Standing;
@@ -63,7 +63,7 @@ impl Runs {
         let can_go_on =
             |run| matches!(Standing::of(run), Standing::Interrupted | Standing::Waiting);
         if !self.json && runs.iter().any(can_go_on) {
-            let name = program_name();
+            let name = invocation();
             output::note(&format!(
                 "`{name} resume RUN` goes on with an interrupted or waiting run"
             ));

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use redraft_graph::{Code, Diagnostic, Document, Place, Problems};
-use redraft_runtime::{Builder, Error};
+use redraft_runtime::{Builder, Error, Runtime};
 
 use self::case::Case;
 use self::report::{CaseReport, Report};
@@ -20,6 +20,7 @@ use self::routes::Routes;
 use self::script::Scriptwriter;
 use self::spec::TestSpec;
 use self::stand_in::StandIn;
+use crate::temporal;
 
 pub(crate) fn is_test_file(path: &Path) -> bool {
     let has =
@@ -88,13 +89,16 @@ async fn run_cases(builder: &Builder, path: &Path, report: &mut Report) -> Resul
     report.routes = routes;
     for ((name, given), script) in spec.cases.into_iter().zip(scripts) {
         let (at, stand_in) = (cases.key(&name), StandIn::new(script));
-        let runtime =
-            stand_in.runtime(builder, spec.env.clone().into_iter().chain(given.env).collect())?;
-        // A loaded flow keeps the models that it first ran with.
-        let flow = runtime.load(&flow_path)?;
+        let env = spec.env.clone().into_iter().chain(given.env).collect();
         let inputs = spec.inputs.clone().into_iter().chain(given.inputs).collect();
-        let mut case = Case { stand_in, routes: &mut report.routes, notes: Vec::new() };
-        match case.play(&runtime, &flow, inputs).await {
+        let mut case =
+            Case { stand_in: stand_in.clone(), routes: &mut report.routes, notes: Vec::new() };
+        // A loaded flow keeps the models that it first ran with.
+        let play =
+            async |runtime: &Runtime| case.play(runtime, &runtime.load(&flow_path)?, inputs).await;
+        match temporal::with_own_worker(builder, |builder| stand_in.runtime(builder, env), play)
+            .await
+        {
             Ok(result) => {
                 let failures = case.failures(&result, given.expect, at);
                 let (ok, notes) = (failures.is_empty(), case.notes);

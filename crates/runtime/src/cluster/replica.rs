@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::Errand;
 use super::transcript::Transcript;
+use super::{Errand, Page};
 use crate::effect::Effect;
 use crate::journal::Record;
 use crate::machine::{Input, Machine, Reaction, TaskId};
 use crate::models::Choice;
-use crate::{Flow, ResumeError};
+use crate::{Error, Flow, ResumeError, RunResult, Runtime};
 
 pub(super) struct Replica {
     pub flow: Flow,
@@ -103,5 +103,23 @@ impl Replica {
         if is_stopped {
             self.effects.clear();
         }
+    }
+}
+
+impl Runtime {
+    /// Follows a run's pages as a worker would, and returns where its machine then stands.
+    pub fn replay(&self, pages: &[Page]) -> Result<RunResult, Error> {
+        let charter = pages.first().and_then(|page| page.charter.clone());
+        let mut transcript = Transcript::new(charter.ok_or(ResumeError::Diverged(0))?);
+        for page in pages {
+            if page.first == transcript.len() {
+                transcript.read(page)?;
+            }
+        }
+        let choice = Choice::last_of(&transcript.records);
+        let flow = self.load_source(transcript.charter.source.clone(), choice)?;
+        let mut replica = Replica::new(flow, &transcript);
+        replica.follow(&transcript)?;
+        Ok(replica.machine.result())
     }
 }

@@ -1,0 +1,38 @@
+//! Runs on Temporal. Each ignored test starts a development server of its own.
+
+mod cluster;
+mod crashes;
+mod limits;
+mod nodes;
+mod replay;
+mod runs;
+
+use cluster::Cluster;
+
+use crate::support::Sandbox;
+use crate::support::flows::ONE_WRITER;
+
+#[test]
+#[ignore = "needs `temporal` on the PATH"]
+fn every_shipped_case_ends_the_same_on_both_drivers() {
+    let (cluster, sandbox) = (Cluster::start(), Sandbox::new());
+    let test = ["test", concat!(env!("CARGO_MANIFEST_DIR"), "/flows"), "--json"];
+
+    let here = sandbox.redraft(&test).exits(0).json_lines();
+    let there = cluster.redraft(&sandbox, &test).exits(0).json_lines();
+
+    assert_eq!(there, here);
+    let cases: usize = here.iter().map(|file| file["cases"].as_array().unwrap().len()).sum();
+    cluster.comes_to_hold(cases);
+}
+
+#[test]
+fn what_cannot_be_done_on_temporal_is_refused() {
+    let sandbox = Sandbox::with_flow(ONE_WRITER);
+    let nobody = format!("127.0.0.1:{}", cluster::free_port());
+
+    sandbox.redraft(&["worker"]).refuses("add `--temporal ADDRESS`");
+    sandbox.redraft(&["check", "flow.yaml", "--temporal", &nobody]).refuses("does not work on");
+    sandbox.run(&["--temporal", &nobody]).refuses(&format!("connect to Temporal at {nobody}"));
+    sandbox.run(&["--temporal", "no such:place"]).refuses("settings for Temporal");
+}
