@@ -7,8 +7,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::flows::{cms_brief, cms_content, shipped};
-use crate::support::{Sandbox, Server, assert_has, assert_lacks};
+use crate::support::flows::{PICTURE, cms_brief, cms_content, shipped};
+use crate::support::{Reply, Sandbox, Server, assert_has, assert_lacks};
 
 const LOGIN: &str = "mail-account:hush%40hush%2F1";
 const MAIL: &str = "
@@ -117,4 +117,17 @@ fn the_cms_pipeline_tells_the_team_what_failed_when_its_retries_are_spent() {
     assert_eq!(email["recipients"], json!(["b@example.com", "c@example.com"]));
     assert_has(email["body"].as_str().unwrap(), "S-5: An image is missing its alt text");
     assert!(api.requests().is_empty());
+}
+
+#[test]
+#[ignore = "needs Python's aiosmtpd"]
+fn a_designer_gets_the_brand_image_that_did_not_pass() {
+    let (smtp, model) = (Smtp::start(), Server::answering(|_| Reply::image(PICTURE)));
+    let sandbox = Sandbox::new().served_by(&model).env("SMTP_URL", &smtp.url(LOGIN));
+    let sandbox = sandbox.env("ALERT_FROM", "a@example.com").env("ALERT_TO", "b@example.com");
+    sandbox.redraft(&["run", &shipped("brand-image"), "A bottle"]).exits(3);
+
+    let [email] = smtp.received().try_into().unwrap();
+    assert_has(email["body"].as_str().unwrap(), "It is 3 pixels wide");
+    assert_eq!(email["attachments"], json!([["draft-1.png", PICTURE]]));
 }

@@ -61,6 +61,16 @@ fn rust_gate() {
 }
 
 #[test]
+fn rust_tool() {
+    let replies =
+        [Reply::Call("price", serde_json::json!({ "name": "Sencha" })), Reply::text("$12.50")];
+    let server = Server::scripted(replies);
+    let ran = command("rust_tool", &[], &sandbox().served_by(&server)).finish();
+    assert_eq!(ran.exits(0).stdout, "$12.50\n");
+    assert_has(&server.asked("messages")[1].to_string(), "12.5");
+}
+
+#[test]
 fn custom_command() {
     example("custom_command", &["run", "hype.yaml", "A bottle."], []).exits(0);
     let ran =

@@ -14,6 +14,7 @@ mod email;
 mod endings;
 mod environment;
 mod examples;
+mod images;
 mod inputs;
 mod kinds;
 #[cfg(feature = "local")]
@@ -41,4 +42,5 @@ mod temporal;
 #[cfg(unix)]
 mod terminal;
 mod test_files;
+mod tools;
 mod usage;

@@ -10,8 +10,8 @@ use crate::edits::{self, Edits};
 use crate::output::{Format, prose, schema_of};
 use crate::role::Answerer;
 use crate::{
-    AnyRole, BoxError, Brief, Content, Finish, Meaning, Message, Reply, Request, RoleError, Route,
-    Scene, Speaker, Text, Verdict,
+    AnyRole, Attachment, BoxError, Brief, Content, Finish, ImageOrder, Meaning, Message, Reply,
+    Request, RoleError, Route, Scene, Speaker, Text, Verdict,
 };
 
 /// How a step uses its role.
@@ -58,6 +58,9 @@ pub enum Fault {
     /// It ran into the token cap.
     #[error("the reply was cut off; raise `max_tokens` on the step or its model")]
     CutOff,
+    /// An image was asked for.
+    #[error("the reply holds no image")]
+    NoImage,
     /// The model declined, in these words.
     #[error("the model refused{}{}", if .0.is_empty() { "" } else { ": " }, .0)]
     Refused(String),
@@ -85,7 +88,7 @@ pub struct Repair {
 pub struct Agent {
     role: AnyRole,
     casting: Casting,
-    /// `None` for prose.
+    /// `None` for prose or an image.
     format: Option<Format>,
     /// What follows the system prompt: the rules, and the shape of the answer.
     postscript: Arc<str>,
@@ -103,8 +106,7 @@ impl Agent {
                 let _ = write!(postscript, "\n- {id}: {}", rule.trim());
             }
         }
-        let format = casting.output["properties"]
-            .is_object()
+        let format = (casting.output["properties"].is_object() && !role.makes_images())
             .then(|| format_for(role.meaning, &casting))
             .transpose()?;
         if let Some(format) = &format {
@@ -139,9 +141,9 @@ impl Agent {
         &self.role
     }
 
-    /// Whether it answers in prose, rather than JSON.
+    /// Whether it answers in prose, rather than JSON or an image.
     pub fn writes_prose(&self) -> bool {
-        self.format.is_none()
+        self.format.is_none() && !self.role.makes_images()
     }
 
     /// What to ask the model. `None` for a role that answers in Rust.
@@ -153,14 +155,17 @@ impl Agent {
 
         let mut brief = Brief::new(scene);
         match self.casting.context {
-            None => show(brief.inputs().said(&scene.answers)),
-            Some(Context::Transcript) => transcript(brief.inputs()),
-            Some(Context::None) => &mut brief,
+            None => show(brief.inputs().said(&scene.answers).passages()),
+            Some(Context::Transcript) => transcript(brief.inputs().passages()),
+            Some(Context::None) => brief.passages(),
         }
         .routes();
 
         let turn = |role, content: Text| Message::new(role, content);
         let mut messages = vec![turn(Speaker::System, system), turn(Speaker::User, brief.finish())];
+        if self.role.meaning == Meaning::Verdict && !scene.images.is_empty() {
+            messages[1].attachment = Some(Attachment::Images(scene.images.as_slice().into()));
+        }
         if let Some(Repair { reply, fault }) = &attempt.repair {
             let reply = if reply.trim().is_empty() { "(nothing)".into() } else { reply.clone() };
             messages.push(turn(Speaker::Assistant, reply.into()));
@@ -176,6 +181,7 @@ impl Agent {
             max_tokens: self.casting.max_tokens,
             temperature: self.casting.temperature,
             reasoning_effort: self.casting.reasoning_effort.clone(),
+            image: self.role.makes_images().then(|| image_order(scene)),
             ..Request::default()
         })
     }
@@ -195,6 +201,12 @@ impl Agent {
             Finish::Complete => {}
             Finish::CutOff => return Err(Fault::CutOff),
             Finish::Refused => return Err(Fault::Refused(reply.text.chars().take(300).collect())),
+        }
+        if self.role.makes_images() {
+            return reply.images().first().map(Content::from).ok_or(Fault::NoImage);
+        }
+        if reply.calls().is_some() {
+            return Err(Fault::Invalid("no tool can be called now".to_owned()));
         }
         let Some(format) = self.shape(attempt).0 else {
             return self.worth_having(prose(&reply.text).into()).map_err(Fault::Invalid);
@@ -252,6 +264,12 @@ impl Agent {
             Ok(answer)
         }
     }
+}
+
+/// A `size` that is not text goes out all the same, so that the provider names the mistake.
+fn image_order(scene: &Scene) -> ImageOrder {
+    let size = scene.with.get("size").filter(|size| !size.is_null());
+    ImageOrder { size: size.map(|size| Content::from(size.clone()).to_string()) }
 }
 
 fn transcript<'b, 's>(brief: &'b mut Brief<'s>) -> &'b mut Brief<'s> {

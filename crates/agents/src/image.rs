@@ -28,7 +28,7 @@ struct File {
 pub struct NotAnImage;
 
 /// What kind of image a [`Request`](crate::Request) asks for.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct ImageOrder {
     /// Such as `1536x1024`. Sent only when set.
     pub size: Option<String>,

@@ -8,6 +8,8 @@ mod agent;
 mod brief;
 mod content;
 mod edits;
+mod function;
+mod gallery;
 mod image;
 mod model;
 pub mod net;
@@ -26,6 +28,8 @@ pub use agent::{Agent, Attempt, Casting, Context, Fault, Repair};
 pub use async_trait::async_trait;
 pub use brief::Brief;
 pub use content::Content;
+pub use function::Function;
+pub use gallery::{Gallery, ImageDraft};
 pub use image::{Image, ImageOrder, NotAnImage};
 pub use model::{
     Ability, Attachment, Delta, Embeddings, Finish, Message, Model, ModelError, ModelErrorKind,
@@ -33,7 +37,7 @@ pub use model::{
 };
 pub use output::{ProseStream, ReplySchema};
 pub use role::{AnyRole, BoxError, Meaning, Method, Role, RoleError};
-pub use scene::{Note, Route, Said, Scene};
+pub use scene::{Note, Passage, Route, Said, Scene};
 pub use scripted::{Line, Scripted};
 pub use text::Text;
 pub use tool::{ToolCall, ToolCalls, ToolDefinition};

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::{Image, ImageOrder, ReplySchema, Text, ToolCalls, ToolDefinition};
 
@@ -34,7 +35,7 @@ pub struct Embeddings {
 }
 
 /// Something beyond text that a model may be asked to do. It displays as a verb.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Ability {
     /// See [`Request::tools`].
     CallTools,
@@ -110,6 +111,15 @@ pub struct Request {
 }
 
 impl Request {
+    /// The bytes of all that a model reads in it, but for its schema and its images.
+    pub fn text_bytes(&self) -> usize {
+        let turns = self.messages.iter().map(|message| {
+            let calls = message.attachment.as_ref().and_then(Attachment::calls);
+            message.content.len() + calls.map_or(0, |calls| json!(calls).to_string().len())
+        });
+        turns.chain(self.tools.iter().map(|tool| json!(tool).to_string().len())).sum()
+    }
+
     /// What it takes beyond text. A model that lacks any of it refuses the request.
     pub fn needs(&self) -> impl Iterator<Item = Ability> {
         let shows_image = self.messages.iter().any(|message| !message.images().is_empty());
@@ -197,6 +207,18 @@ pub struct Reply {
     /// Its calls to tools, or its image.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attachment: Option<Attachment>,
+}
+
+impl Reply {
+    /// Its calls to tools, if it makes any.
+    pub fn calls(&self) -> Option<&Arc<ToolCalls>> {
+        self.attachment.as_ref()?.calls().filter(|it| !it.calls.is_empty())
+    }
+
+    /// The image that was ordered, if one was.
+    pub fn images(&self) -> &[Image] {
+        self.attachment.as_ref().map_or(&[], Attachment::images)
+    }
 }
 
 /// Why an answer ended.

@@ -33,7 +33,8 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 /// }
 /// ```
 pub trait Role {
-    /// `String` for prose, or a struct, whose doc comments the model is shown.
+    /// `String` for prose, or a struct, whose doc comments the model is shown. With
+    /// [`ImageDraft`](crate::ImageDraft), an image model answers.
     type Output: JsonSchema + Serialize + DeserializeOwned + 'static;
 
     /// What the output is to the run.
@@ -157,6 +158,11 @@ impl AnyRole {
         let decodes =
             |value: &Value| <R::Output as serde::Deserialize>::deserialize(value).map(drop);
         Ok(Self { meaning: R::MEANING, output, settings, description, answerer, decodes })
+    }
+
+    /// Whether its output is an [`ImageDraft`](crate::ImageDraft).
+    pub fn makes_images(&self) -> bool {
+        self.output["format"] == "image"
     }
 
     /// Whether a model answers for it.

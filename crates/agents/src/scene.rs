@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Action, Content};
+use crate::{Action, Content, Image};
 
 /// A run as it stands when a step begins.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -41,6 +41,21 @@ pub struct Scene {
     pub transcript: Vec<Said>,
     /// Whether the draft differs from the last one in the transcript.
     pub draft_is_unsaid: bool,
+    /// What was found in the step's `knowledge`, and for a gate what the draft's writer was given.
+    pub passages: Vec<Passage>,
+    /// The images in the draft and in the inputs. A gate's model is shown them.
+    pub images: Vec<Image>,
+}
+
+/// A part of a document.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Passage {
+    /// The file's name within its folder.
+    pub file: Arc<str>,
+    /// That name with the heading or the page, as in `report.pdf, page 3`.
+    pub source: Arc<str>,
+    /// What it says.
+    pub text: Arc<str>,
 }
 
 impl Scene {

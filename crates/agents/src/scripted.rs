@@ -7,7 +7,8 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use crate::{
-    Delta, Finish, Model, ModelError, ModelErrorKind, Reply, Request, Sink, Tokens, Verdict,
+    Attachment, Delta, Embeddings, Finish, Image, Model, ModelError, ModelErrorKind, Reply,
+    Request, Sink, Tokens, ToolCall, ToolCalls, Verdict,
 };
 
 /// A model that answers each step from a script, and records what it is asked.
@@ -35,9 +36,12 @@ struct Script {
     requests: Vec<Request>,
 }
 
-/// One scripted reply: text, JSON, a [`Verdict`], or a [`ModelError`].
+/// One scripted reply: text, JSON, a [`Verdict`], calls to tools, an [`Image`], or a [`ModelError`].
 #[derive(Clone, Debug)]
-pub struct Line(Result<(String, Finish), ModelError>);
+pub struct Line(Result<(String, Finish, Option<Attachment>), ModelError>);
+
+/// The length of a scripted embedding.
+const DIMENSIONS: usize = 64;
 
 impl Scripted {
     /// A model with nothing to say yet.
@@ -96,7 +100,7 @@ impl Scripted {
 #[async_trait]
 impl Model for Scripted {
     async fn reply(&self, request: &Request, sink: Option<Sink<'_>>) -> Result<Reply, ModelError> {
-        let (mut text, mut finish) = self.next_line(request).0?;
+        let (mut text, mut finish, attachment) = self.next_line(request).0?;
         let most_bytes = request.max_tokens.map_or(usize::MAX, |tokens| tokens as usize * 4);
         if text.len() > most_bytes {
             text.truncate(text.floor_char_boundary(most_bytes));
@@ -105,13 +109,25 @@ impl Model for Scripted {
         if let Some(sink) = sink {
             text.split_inclusive([' ', '\n']).for_each(|word| sink(Delta::Text(word)));
         }
-        let asked: usize = request.messages.iter().map(|message| message.content.len()).sum();
         let tokens = Tokens {
-            input: asked.div_ceil(4) as u64,
+            input: request.text_bytes().div_ceil(4) as u64,
             output: text.len().div_ceil(4) as u64,
             ..Tokens::default()
         };
-        Ok(Reply { text: text.into(), finish, tokens: Some(tokens), attachment: None })
+        Ok(Reply { text: text.into(), finish, tokens: Some(tokens), attachment })
+    }
+
+    /// Texts are alike as far as they share words.
+    async fn embed(&self, texts: &[&str]) -> Result<Embeddings, ModelError> {
+        let vectors = texts.iter().map(|text| {
+            let mut vector = vec![0.0; DIMENSIONS];
+            for word in text.to_lowercase().split(|c: char| !c.is_alphanumeric()) {
+                vector[word.bytes().map(usize::from).sum::<usize>() % DIMENSIONS] += 1.0;
+            }
+            vector
+        });
+        let tokens = texts.iter().map(|text| text.len().div_ceil(4) as u64).sum();
+        Ok(Embeddings { vectors: vectors.collect(), tokens: Some(tokens) })
     }
 }
 
@@ -123,7 +139,36 @@ impl Line {
 
     /// `text`, ended for the given reason.
     pub fn ending(text: impl Into<String>, finish: Finish) -> Self {
-        Self(Ok((text.into(), finish)))
+        Self(Ok((text.into(), finish, None)))
+    }
+
+    /// A call to each of these tools, with its arguments.
+    pub fn calls<'a>(calls: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
+        let calls = calls.into_iter().enumerate().map(|(place, (name, arguments))| ToolCall {
+            id: format!("call_{place}").into(),
+            name: name.into(),
+            arguments: crate::Content::from(arguments).text().clone(),
+        });
+        let calls = ToolCalls { calls: calls.collect(), carried: Value::Null };
+        Self::attaching(Attachment::Calls(calls.into()))
+    }
+
+    /// A GIF of this size. Another `variant` gives other bytes.
+    pub fn image(width: u16, height: u16, variant: u16) -> Self {
+        const ONE_PIXEL: &[u8] = b"\0\0\0\0,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;";
+        let [width, height, colour] = [width, height, variant].map(u16::to_le_bytes);
+        let file = [b"GIF89a".as_slice(), &width, &height, b"\x80\0\0", &colour, ONE_PIXEL];
+        Image::new(file.concat()).map_or_else(|error| error.to_string().into(), Self::from)
+    }
+
+    fn attaching(attachment: Attachment) -> Self {
+        Self(Ok((String::new(), Finish::Complete, Some(attachment))))
+    }
+}
+
+impl From<Image> for Line {
+    fn from(image: Image) -> Self {
+        Self::attaching(Attachment::Images([image].into()))
     }
 }
 

@@ -1,13 +1,15 @@
 //! Follows one run from its start to its report, however it was started.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use redraft_runtime::{Error, ResumeError, Run, RunResult, Runtime, Status};
+use redraft_runtime::{Content, Error, ResumeError, Run, RunResult, Runtime, Status};
 use tokio::time::MissedTickBehavior;
 
 use crate::ask::{self, Interview};
 use crate::exit::{Exit, Unreported};
+use crate::images::{self, Saved};
 use crate::output::{self, Line, Reader, Screen, Tone, WriteError};
 use crate::signals::Interrupt;
 use crate::view::{FRAME, Outline, View, readable};
@@ -27,6 +29,10 @@ pub(crate) struct Follow {
     /// Say nothing on standard error unless the run does not complete
     #[arg(short, long)]
     pub quiet: bool,
+
+    /// Write any images in this folder, in place of the working one
+    #[arg(long, value_name = "FOLDER")]
+    images: Option<PathBuf>,
 }
 
 /// What is known of the run before it begins or goes on.
@@ -76,9 +82,12 @@ impl Follow {
         if !self.json && !self.events {
             result = sitting.consult(result).await?;
         }
-        let printed = self.print(&result, &sitting.view);
+        let files = sitting.save_images(&result, result.contents()).await;
+        let saved = Saved { result: &result, files: files.as_deref().unwrap_or_default() };
+        let printed = self.print(&saved, &sitting.view);
         sitting.view.conclude(&result);
         printed?;
+        files.context(Unreported)?;
         Ok(result.status.into())
     }
 
@@ -92,9 +101,13 @@ impl Follow {
         }
     }
 
-    fn print(&self, result: &RunResult, view: &View) -> Result<(), WriteError> {
+    fn print(&self, saved: &Saved<'_>, view: &View) -> Result<(), WriteError> {
+        let result = saved.result;
         if self.json {
-            output::print_json(result)?;
+            output::print_json(saved)?;
+        } else if let Some(file) = saved.output_file().filter(|_| !self.events) {
+            view.introduce(result);
+            output::print(file)?;
         } else if let Some(content) = result.output.as_ref().filter(|_| !self.events) {
             if !output::prints_to_terminal() {
                 output::print(content.text())?;
@@ -110,6 +123,26 @@ impl Follow {
 impl Sitting<'_> {
     fn wants_text(&self) -> bool {
         self.options.events || self.view.shows_text()
+    }
+
+    /// Writes the images that `contents` hold, and says where.
+    async fn save_images(
+        &self,
+        result: &RunResult,
+        contents: impl Iterator<Item = &Content>,
+    ) -> Result<Vec<String>> {
+        let images = self.runtime.journal().images(&result.id, contents).await?;
+        let folder = self.options.images.clone().unwrap_or_default();
+        let files = images::save(&images, &result.flow, &folder).with_context(|| {
+            format!(
+                "the image is kept with the run; `show {} --images FOLDER` writes it",
+                result.id
+            )
+        })?;
+        for file in files.iter().filter(|_| !self.options.quiet) {
+            output::tell_as(Tone::Accent, "image", file);
+        }
+        Ok(files)
     }
 
     /// Shows the run until it stops.
@@ -147,6 +180,7 @@ impl Sitting<'_> {
             && ask::is_possible()
             && let Some(question) = result.questions.iter().find(|it| seen.insert(it.id.clone()))
         {
+            self.save_images(&result, question.draft.iter()).await.context(Unreported)?;
             self.view.present(question, &result);
             let mut interview = Interview::new(question.clone(), self.interrupt.clone());
             match self.answered(&result.id, &mut interview).await {

@@ -15,6 +15,7 @@ mod commands;
 mod environment;
 mod exit;
 mod follow;
+mod images;
 mod inputs;
 #[cfg(feature = "local")]
 mod local;

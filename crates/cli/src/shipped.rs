@@ -50,6 +50,18 @@ pub(crate) const TEMPLATES: &[Template] = &[
         "seo-article",
         "\"How to brew it\" -i keyword=\"green tea\" -i link=https://example.com/kettles"
     ),
+    template!(
+        "researched-post",
+        "\"A post on how long the Tern bottle's battery lasts\"",
+        "researched-post/knowledge/battery.md",
+        "researched-post/knowledge/cleaning.md",
+        "researched-post/knowledge/prices-and-warranty.md"
+    ),
+    template!(
+        "brand-image",
+        "\"A water bottle on a desk at sunrise\"",
+        "brand-image/rules.v1.yaml"
+    ),
 ];
 
 #[derive(Clone, Copy)]
@@ -72,10 +84,13 @@ impl Template {
         // The folder's name is written into YAML and Jinja, without quotes of its own.
         let folder = name.replace(|it: char| !it.is_alphanumeric() && it != '_', "-");
         let mut files = vec![(test_file_of(path), self.test.to_owned())];
+        let own = format!("{}/", self.name);
+        yaml = yaml.replace(&own, &format!("{folder}/"));
         for (read, text) in self.reads {
-            let within = read.strip_prefix(&format!("{}/", self.name)).unwrap_or(read);
-            let moved = format!("{folder}/{within}");
-            yaml = yaml.replace(read, &moved);
+            let moved = format!("{folder}/{}", read.strip_prefix(&own).unwrap_or(read));
+            if !read.starts_with(&own) {
+                yaml = yaml.replace(read, &moved);
+            }
             files.push((path.with_file_name(moved), (*text).to_owned()));
         }
         files.insert(0, (path.to_owned(), yaml));

@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::flow::Plan;
-use crate::machine::most_calls;
+use crate::machine::{MOST_QUERY_BYTES, most_calls};
+use crate::models::Terms;
 
 /// The worst case of one run, whatever its models answer.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
@@ -15,7 +16,7 @@ use crate::machine::most_calls;
 pub struct Bound {
     /// Steps that call a model.
     pub steps: u64,
-    /// Model replies, with every repair and fallback.
+    /// Model replies, with every repair, fallback, round of tools and embedded query.
     pub calls: u64,
     /// Dollars, with every prompt and answer at its cap. `None` where a price or a cap is unknown.
     pub usd: Option<f64>,
@@ -33,14 +34,12 @@ impl Bound {
     )]
     pub(crate) fn of(plan: &Plan) -> Self {
         let flow = &plan.graph;
-        let calls = |step: &Step| {
-            plan.seat(step).and(step.role()).map_or(0, |role| u64::from(most_calls(role)))
-        };
+        let calls = |step: &Step| charges(plan, step).map(|charge| charge.calls).sum();
         let nanodollars = |step: &Step| {
-            Some(
-                calls(step)
-                    .saturating_mul((dollars_per_call(plan, step).ok()? * NANO).ceil() as u64),
-            )
+            charges(plan, step).try_fold(0_u64, |sum, Charge { calls, dollars_each }| {
+                let each = (dollars_each.ok()? * NANO).ceil() as u64;
+                Some(sum.saturating_add(calls.saturating_mul(each)))
+            })
         };
         let is_priced = flow.all_steps().all(|step| nanodollars(step).is_some());
         Self {
@@ -56,14 +55,32 @@ impl Bound {
 
 /// What keeps a flow's cost from being known, each said once.
 pub(crate) fn unknown_costs(plan: &Plan) -> BTreeSet<String> {
-    plan.graph.all_steps().filter_map(|step| dollars_per_call(plan, step).err()).collect()
+    let charges = plan.graph.all_steps().flat_map(|step| charges(plan, step));
+    charges.filter_map(|charge| charge.dollars_each.err()).collect()
 }
 
-fn dollars_per_call(plan: &Plan, step: &Step) -> Result<f64, String> {
-    let (Some(seat), Some(role)) = (plan.seat(step), step.role()) else { return Ok(0.0) };
-    let terms = &seat.terms;
-    let input = terms.max_input_tokens.or(terms.facts.max_input_tokens);
-    let output = role.max_tokens.or(terms.max_tokens).or(terms.facts.max_output_tokens);
+/// The most that one visit to a step takes of one model.
+struct Charge {
+    calls: u64,
+    dollars_each: Result<f64, String>,
+}
+
+fn charges(plan: &Plan, step: &Step) -> impl Iterator<Item = Charge> {
+    let answers = plan.seat(step).zip(step.role()).map(|(seat, role)| {
+        let terms = &seat.terms;
+        let input = terms.max_input_tokens.or(terms.facts.max_input_tokens);
+        let output = role.max_tokens.or(terms.max_tokens).or(terms.facts.max_output_tokens);
+        Charge { calls: most_calls(role).into(), dollars_each: dollars(terms, input, output) }
+    });
+    let embedders = plan.part(step).into_iter().flat_map(|part| &part.knowledge);
+    let queries = embedders.filter_map(|(_, seat)| *seat).map(|seat| Charge {
+        calls: 1,
+        dollars_each: dollars(&plan.seat_at(seat).terms, Some(MOST_QUERY_BYTES.into()), Some(0)),
+    });
+    answers.into_iter().chain(queries)
+}
+
+fn dollars(terms: &Terms, input: Option<u32>, output: Option<u32>) -> Result<f64, String> {
     match (terms.facts.price, input, output) {
         (Some(price), ..) if price.at_most(1, 1) == 0.0 => Ok(0.0),
         (Some(price), Some(input), Some(output)) => Ok(price.at_most(input.into(), output.into())),

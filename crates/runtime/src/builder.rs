@@ -1,19 +1,23 @@
 //! Sets up a [`Runtime`].
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use redraft_agents::net::Pool;
 use redraft_agents::provider::{Catalog, Env, Provider};
-use redraft_agents::{AnyRole, Model, Role, RoleError, roles};
+use redraft_agents::{AnyRole, BoxError, Function, Model, Role, RoleError, roles};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::cluster::Cluster;
-use crate::effect::World;
+use crate::effect::{Library, World};
 use crate::journal::{Journal, Place};
 use crate::models::Models;
 use crate::outside::Network;
-use crate::{Error, Outside, Runtime};
+use crate::{Error, Outside, Runtime, ToolStandIn};
 
 /// Sets up a [`Runtime`].
 #[derive(Clone)]
@@ -27,6 +31,8 @@ pub struct Builder {
     outside: Option<Arc<dyn Outside>>,
     model_name: Option<String>,
     model: Option<Arc<dyn Model>>,
+    functions: BTreeMap<String, Function>,
+    tool_stand_in: Option<Arc<dyn ToolStandIn>>,
 }
 
 impl Default for Builder {
@@ -41,12 +47,15 @@ impl Default for Builder {
             outside: None,
             model_name: None,
             model: None,
+            functions: BTreeMap::new(),
+            tool_stand_in: None,
         }
         .role("supervisor", roles::Supervisor)
         .role("writer", roles::Writer)
         .role("reviewer", roles::Reviewer)
         .role("finalizer", roles::Finalizer)
         .role("agent", roles::Assistant)
+        .role("illustrator", roles::Illustrator)
     }
 }
 
@@ -57,12 +66,34 @@ impl Builder {
         self
     }
 
+    /// Adds a function for steps to list under `tools`. The model is shown `description`, and the doc
+    /// comments of `Arguments`, which is a struct. An error goes back to the model.
+    pub fn tool<Arguments, Output, F>(
+        mut self,
+        name: &str,
+        description: &str,
+        function: impl Fn(Arguments) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        Arguments: JsonSchema + DeserializeOwned,
+        Output: Serialize,
+        F: Future<Output = Result<Output, BoxError>> + Send + 'static,
+    {
+        self.functions.insert(name.to_owned(), Function::new(name, description, function));
+        self
+    }
+
+    /// Has `stand_in` answer for every tool, so that no server is started and no function called.
+    pub fn tool_stand_in(self, stand_in: impl ToolStandIn) -> Self {
+        Self { tool_stand_in: Some(Arc::new(stand_in)), ..self }
+    }
+
     /// Has `model` answer every call, at the prices and caps that the flow gives its own models.
     pub fn model(self, model: impl Model) -> Self {
         Self { model: Some(Arc::new(model)), ..self }
     }
 
-    /// Replaces every model of every flow with `provider/name`. Default: `REDRAFT_MODEL`.
+    /// Replaces every chat model of every flow with `provider/name`. Default: `REDRAFT_MODEL`.
     pub fn model_name(self, name: impl Into<String>) -> Self {
         Self { model_name: Some(name.into()), ..self }
     }
@@ -111,8 +142,14 @@ impl Builder {
         for (prefix, provider) in self.providers {
             catalog.register(&prefix, provider);
         }
-        let place = self.journal.unwrap_or_else(|| Place::home((self.env)("REDRAFT_HOME")));
-        let journal = Journal::new(place, self.cluster);
+        let home = Place::home((self.env)("REDRAFT_HOME"));
+        // A stand-in's embeddings must not be kept under the name of a real model.
+        let is_lasting = self.model.is_none() && !matches!(self.journal, Some(Place::Memory));
+        let indexes = match &home {
+            Place::File(runs) if is_lasting => Some(runs.with_file_name("indexes")),
+            _ => None,
+        };
+        let journal = Journal::new(self.journal.unwrap_or(home), self.cluster);
         let network = || {
             Arc::new(Network { env: self.env.clone(), pool: Pool::new(256 << 10) })
                 as Arc<dyn Outside>
@@ -122,6 +159,9 @@ impl Builder {
             env: self.env.clone(),
             outside: self.outside.unwrap_or_else(network),
             sends_email,
+            library: Library::new(indexes),
+            functions: self.functions,
+            tool_stand_in: self.tool_stand_in,
         };
         Ok(Runtime::new(
             roles,

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
-use crate::effect::{Effect, Interest, Performed, Purse, Stage, Watcher, Work, World};
+use crate::effect::{Effect, Interest, Performed, Purse, Servers, Stage, Watcher, Work, World};
 use crate::host::Place;
 use crate::journal::{JournalError, Record, RunWriter};
 use crate::machine::{Input, Machine};
@@ -101,6 +101,7 @@ impl Driver {
             models,
             watcher: Watcher::new(sender, interest),
             purse: self.purse.take(),
+            servers: Servers::default(),
         };
         Ok(Run::new(
             id,

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use redraft_agents::Content;
+use redraft_agents::{Content, Passage};
 use redraft_graph::{Kind, Message, Turn};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Judgement, Question, Reason, RunResult, Usage};
+use crate::{Judgement, Question, Reason, RunResult, ToolRun, Usage};
 
 /// Something that happened in a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -90,6 +90,25 @@ pub enum Event {
         millis: u64,
         /// Why the reply cannot be used, if it cannot.
         fault: Option<String>,
+    },
+    /// A folder was searched for a step.
+    Searched {
+        /// The step.
+        step: Arc<str>,
+        /// The folder's name under `knowledge`.
+        knowledge: Arc<str>,
+        /// What the step is shown, best first.
+        passages: Vec<Passage>,
+        /// How many new passages were embedded first. That is paid for once, outside any run's usage.
+        embedded: usize,
+    },
+    /// A model's call to a tool has its result.
+    ToolCalled {
+        /// The step.
+        step: Arc<str>,
+        /// The call.
+        #[serde(flatten)]
+        call: ToolRun,
     },
     /// The draft changed.
     Drafted {

@@ -72,9 +72,13 @@ pub fn short_id(id: &str) -> &str {
     id.get(..12).unwrap_or(id)
 }
 
-/// In words, or in characters for JSON and for scripts that put no spaces between words.
-pub fn length(text: &str) -> String {
+/// In words, in pixels, or in characters for JSON and for scripts that put no spaces between words.
+pub fn length(draft: &crate::Content) -> String {
     const LONGEST_MEAN_WORD: usize = 15;
+    if let Some(image) = crate::ImageDraft::of(draft) {
+        return image.to_string();
+    }
+    let text = draft.text();
     let (words, characters) = (text.split_whitespace().count(), text.chars().count());
     if characters > words * LONGEST_MEAN_WORD {
         count(characters as u64, "character")

@@ -5,9 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use redraft_agents::{Agent, AnyRole, Casting, Context, ModelError, ModelErrorKind};
+use redraft_agents::net::names_a_secret;
+use redraft_agents::{AnyRole, ModelError, ModelErrorKind};
 use redraft_graph::{
-    self as graph, Budget, Code, Diagnostic, Kind, Problems, RoleStep, Source, Step,
+    self as graph, Budget, Code, Diagnostic, Kind, Problems, Source, Step, ToolUse,
 };
 use tokio::sync::OnceCell;
 
@@ -15,6 +16,7 @@ use crate::Bound;
 use crate::journal::StoredFlow;
 use crate::machine::sha256;
 use crate::models::{Choice, Models, Seat, Seated, Terms};
+use crate::part::{Director, Part};
 
 /// A loaded flow, ready to run any number of times at once. Cloning it shares it.
 #[derive(Clone)]
@@ -36,13 +38,6 @@ pub(crate) struct Plan {
     pub keeps_transcript: bool,
     /// Whether workers run it, and so choose its models.
     pub is_for_cluster: bool,
-}
-
-/// What was prepared for one role step.
-pub(crate) struct Part {
-    pub agent: Arc<Agent>,
-    /// Its model's place among the seats.
-    pub seat: Option<usize>,
 }
 
 impl Flow {
@@ -97,35 +92,13 @@ impl Plan {
         models: &Models,
         choice: Choice,
     ) -> Result<Self, Problems> {
-        let mut problems = graph.warnings().clone();
-        let (mut seats, mut parts) = (IndexMap::new(), BTreeMap::new());
-        for (step, spec) in graph.all_steps().filter_map(|step| Some((step, step.role()?))) {
-            let seat = spec.model.as_deref().map(|key| {
-                // A sub-flow may give one of its parent's names to another model.
-                let place = seats.entry((key, spec.model_entry.as_ref().map(Arc::as_ptr)));
-                let index = place.index();
-                place.or_insert_with(|| {
-                    models
-                        .seat(key, spec.model_entry.as_deref(), &choice)
-                        .map_err(|problem| problems.push(*problem))
-                        .ok()
-                });
-                index
-            });
-            match roles.get(&*spec.role).map(|role| Agent::new(role.clone(), casting(step, spec))) {
-                Some(Ok(agent)) => {
-                    drop(parts.insert(step.serial, Part { agent: Arc::new(agent), seat }));
-                }
-                Some(Err(error)) => problems.push(Diagnostic::new(
-                    Code::InvalidValue,
-                    step.location.clone(),
-                    error.to_string(),
-                    "mend the step's `output`",
-                )),
-                None => {}
-            }
-        }
-        let seats: Vec<Seat> = seats.into_values().flatten().collect();
+        let mut director = Director::new(&graph, models, &choice);
+        let parts = graph.all_steps().filter_map(|step| {
+            let spec = step.role()?;
+            Some((step.serial, director.cast(step, spec, roles.get(&*spec.role)?)?))
+        });
+        let parts = parts.collect();
+        let (seats, mut problems) = director.finish();
         if let Err(error) = check_prices(&seats, graph.budget()) {
             let hint = "give it one under `models`: `price: { input: 2.5, output: 10 }`, in dollars per million tokens";
             problems.push(Diagnostic::new(
@@ -160,7 +133,11 @@ impl Plan {
     }
 
     pub(crate) fn part(&self, step: &Step) -> Option<&Part> {
-        self.parts.get(&step.serial)
+        self.part_at(step.serial)
+    }
+
+    pub(crate) fn part_at(&self, serial: usize) -> Option<&Part> {
+        self.parts.get(&serial)
     }
 
     pub(crate) fn rules_sha256(&self, step: &Step) -> Option<Arc<str>> {
@@ -240,31 +217,20 @@ fn rules(step: &Step) -> Option<String> {
 }
 
 fn secret_names(step: &Step) -> Vec<&str> {
-    match (&step.kind, step.role().and_then(|role| role.model_entry.as_ref())) {
-        (Kind::Send(sending), _) => sending.env().collect(),
-        (_, Some(model)) => model
-            .base_url
-            .iter()
-            .flat_map(graph::Template::required_env)
-            .chain(model.api_key_env.as_deref())
-            .collect(),
-        _ => Vec::new(),
-    }
-}
-
-fn casting(step: &Step, spec: &RoleStep) -> Casting {
-    Casting {
-        output: spec.output.clone(),
-        context: spec.context.map(|context| match context {
-            graph::Context::Transcript => Context::Transcript,
-            graph::Context::None => Context::None,
-        }),
-        rules: spec.rules.clone().into_iter().collect(),
-        routed: !step.routes.is_empty(),
-        offers_alert: step.routes.iter().any(|route| &**route == "alert"),
-        revises_by_edits: spec.revises_by_edits,
-        max_tokens: spec.max_tokens,
-        temperature: spec.temperature,
-        reasoning_effort: spec.reasoning_effort.clone(),
-    }
+    let role = match &step.kind {
+        Kind::Send(sending) => return sending.env().collect(),
+        Kind::Role(role) => role,
+        _ => return Vec::new(),
+    };
+    let embedders = role.knowledge.iter().filter_map(|it| Some(&it.embedding.as_ref()?.1));
+    let of_models = role.model_entry.iter().chain(embedders).flat_map(|model| {
+        let in_address = model.base_url.iter().flat_map(graph::Template::required_env);
+        in_address.chain(model.api_key_env.as_deref())
+    });
+    // A program's other variables are settings, such as a folder, which its results rightly hold.
+    let of_servers = role.tools.iter().filter_map(ToolUse::server).flat_map(|server| {
+        let is_remote = matches!(server.address, graph::ToolAddress::Url { .. });
+        server.env().filter(move |name| is_remote || names_a_secret(name))
+    });
+    of_models.chain(of_servers).collect()
 }

@@ -33,6 +33,7 @@ mod machine;
 mod models;
 mod outcome;
 mod outside;
+mod part;
 pub mod rerun;
 mod result;
 mod resume;
@@ -45,6 +46,7 @@ pub mod stats;
 pub use batch::Batch;
 pub use bound::Bound;
 pub use builder::Builder;
+pub use effect::{Skipped, ToolOutcome, ToolRun, ToolStandIn};
 pub use error::Error;
 pub use event::{Event, StepKind};
 pub use flow::{Flow, version_of};
@@ -56,7 +58,8 @@ pub use outcome::Outcome;
 pub use outside::{Email, HttpReply, HttpRequest, Outside};
 pub use redraft_agents as agents;
 pub use redraft_agents::{
-    Action, Brief, Content, Line, Meaning, Method, Model, Role, Scene, Scripted, Verdict,
+    Action, Brief, Content, Image, ImageDraft, Line, Meaning, Method, Model, Role, Scene, Scripted,
+    Verdict,
 };
 pub use redraft_graph as graph;
 pub use redraft_graph::Budget;

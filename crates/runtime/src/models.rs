@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use redraft_agents::provider::{Catalog, Env, Facts, Opened, Price, Provider, Settings};
-use redraft_agents::{Model, ModelError, ModelErrorKind};
+use redraft_agents::{Ability, Model, ModelError, ModelErrorKind};
 use redraft_graph::{Code, Diagnostic, Flow, ModelEntry, Template, Variable, did_you_mean};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -13,6 +13,8 @@ use tokio::sync::OnceCell;
 use crate::journal::Record;
 
 const LOCAL: &str = "local/default";
+/// Stands behind `image` when no key is set, so that the error names one to set.
+const IMAGE: &str = "openai/gpt-image-2.5-flare";
 
 type Opening = Arc<OnceCell<Opened>>;
 /// A message and a hint.
@@ -21,7 +23,7 @@ type Complaint = (String, String);
 pub(crate) struct Models {
     catalog: Catalog,
     env: Env,
-    /// Replaces every model of a flow.
+    /// Replaces every chat model of a flow.
     forced: Option<String>,
     /// Answers for every model of a flow.
     stand_in: Option<Arc<dyn Model>>,
@@ -33,9 +35,9 @@ pub(crate) struct Models {
 /// does not change models because it goes on in another shell.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Choice {
-    /// Replaces every model of the flow.
+    /// Replaces every chat model of the flow.
     pub forced: Option<String>,
-    /// What stands behind `default` and `fast`, where the flow leaves them open.
+    /// What stands behind `default`, `fast` and `image`, where the flow leaves them open.
     pub open: BTreeMap<String, String>,
     /// In a rerun, the models that the flow has come to name since. `forced` does not replace them.
     #[serde(skip)]
@@ -53,8 +55,10 @@ pub(crate) struct Seat {
     pub terms: Terms,
     /// What to tell the user, where neither they nor the flow chose it.
     pub notice: Option<String>,
-    /// `default` or `fast`, where the flow leaves it open and a provider fills it.
+    /// `default`, `fast` or `image`, where the flow leaves it open and a provider fills it.
     pub fills: Option<String>,
+    /// What it is sure to be asked for besides text.
+    pub needs: BTreeSet<Ability>,
     /// An error here is for a run to report: the flow itself is sound.
     source: Result<(Arc<dyn Provider>, Settings), ModelError>,
 }
@@ -166,6 +170,20 @@ impl Models {
         Ok(seat)
     }
 
+    /// The seat for a model that does not chat, and so is never replaced by a forced one.
+    pub(crate) fn seat_for(
+        &self,
+        trade: Ability,
+        key: &str,
+        entry: Option<&ModelEntry>,
+        choice: &Choice,
+    ) -> Result<Seat, Box<Diagnostic>> {
+        let usual = || self.catalog.image_default().unwrap_or(IMAGE).to_owned();
+        let open = [(key.to_owned(), choice.open.get(key).cloned().unwrap_or_else(usual))].into();
+        let seat = self.seat(key, entry, &Choice { open, ..Choice::default() })?;
+        Ok(Seat { needs: [trade].into(), ..seat })
+    }
+
     /// The model for `default` or `fast`, and what to say about it.
     fn unnamed(&self, key: &str) -> (String, Option<String>) {
         match self.catalog.defaults() {
@@ -199,6 +217,7 @@ impl Models {
             terms: Terms { name: name.into(), facts, ..Terms::default() },
             notice: None,
             fills: None,
+            needs: BTreeSet::new(),
             source,
         }
     }
@@ -251,6 +270,12 @@ impl Models {
             return Ok(Seated { terms, model: model.clone() });
         }
         let (provider, settings) = seat.source.as_ref().map_err(Clone::clone)?;
+        if let Some(ability) = seat.needs.iter().find(|it| !provider.may(settings, **it)) {
+            return Err(setup_error(format!(
+                "{} cannot {ability}, which the flow needs; name a model that can",
+                terms.name
+            )));
+        }
         let prefix = terms.name.split('/').next().unwrap_or_default().to_owned();
         let key = (prefix.clone(), settings.clone());
         let cell = self

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Event;
+use crate::{Event, Skipped};
 
 /// Where a run stands. It displays as its output.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -52,6 +52,12 @@ pub struct RunResult {
     pub ungated: bool,
     /// Each gate's latest verdict.
     pub gates: Vec<Judgement>,
+    /// The files from which its writers were shown passages.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Arc<str>>,
+    /// The files that were left out of its searches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<Skipped>,
     /// What the run is waiting to be told.
     pub questions: Vec<Question>,
     /// The steps that have finished, in order.
@@ -69,6 +75,11 @@ impl RunResult {
     /// What `approved` speaks of: the output, unless the flow's `result` took the draft's place.
     pub fn current_draft(&self) -> Option<&Content> {
         self.draft.as_ref().or(self.output.as_ref())
+    }
+
+    /// The output, and the draft if that is another.
+    pub fn contents(&self) -> impl Iterator<Item = &Content> {
+        self.output.iter().chain(&self.draft)
     }
 
     /// Why a run that completed is not approved, as a clause. `None` for any other run.
@@ -109,6 +120,8 @@ impl RunResult {
             approved: false,
             ungated: false,
             gates: Vec::new(),
+            sources: Vec::new(),
+            skipped: Vec::new(),
             questions: Vec::new(),
             path: Vec::new(),
             usage: Usage::default(),

@@ -54,7 +54,8 @@ impl Runtime {
 
     /// Checks a flow against the roles, and chooses no models for it.
     pub fn graph(&self, source: Source) -> Result<graph::Flow, Problems> {
-        graph::Flow::load(source, &self.0.role_infos)
+        let functions: Vec<&str> = self.0.world.functions.keys().map(String::as_str).collect();
+        graph::Flow::load_with(source, &self.0.role_infos, &functions)
     }
 
     pub(crate) fn load_source(&self, source: Source, earlier: Choice) -> Result<Flow, Problems> {

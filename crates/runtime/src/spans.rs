@@ -31,9 +31,10 @@ pub(crate) fn stopped(run: &Span, status: Status) {
 
 pub(crate) fn call(model: &str, request: &Request) -> Span {
     let (provider, model) = model.split_once('/').unwrap_or(("custom", model));
+    let operation = if request.image.is_some() { "generate_content" } else { "chat" };
     tracing::info_span!(
         "call",
-        gen_ai.operation.name = "chat",
+        gen_ai.operation.name = operation,
         gen_ai.provider.name = provider,
         gen_ai.request.model = model,
         gen_ai.request.max_tokens = request.max_tokens.map(i64::from),
@@ -41,7 +42,7 @@ pub(crate) fn call(model: &str, request: &Request) -> Span {
         gen_ai.usage.input_tokens = field::Empty,
         gen_ai.usage.output_tokens = field::Empty,
         "error.type" = field::Empty,
-        otel.name = format!("chat {model}"),
+        otel.name = format!("{operation} {model}"),
         otel.kind = "client",
         otel.status_code = field::Empty,
     )
@@ -60,6 +61,29 @@ pub(crate) fn replied(call: &Span, reply: &Result<Reply, ModelError>) {
             call.record("error.type", field::debug(error.kind)).record("otel.status_code", "error");
         }
     }
+}
+
+pub(crate) fn tool(name: &str) -> Span {
+    tracing::info_span!(
+        "tool",
+        gen_ai.operation.name = "execute_tool",
+        gen_ai.tool.name = name,
+        otel.name = format!("execute_tool {name}"),
+        otel.status_code = field::Empty,
+    )
+}
+
+pub(crate) fn tool_failed(tool: &Span) {
+    tool.record("otel.status_code", "error");
+}
+
+pub(crate) fn search(knowledge: &str) -> Span {
+    tracing::info_span!(
+        "search",
+        gen_ai.operation.name = "retrieval",
+        gen_ai.data_source.id = knowledge,
+        otel.name = format!("retrieval {knowledge}"),
+    )
 }
 
 /// A tracing span for each step that is at work.

@@ -96,3 +96,7 @@ pub(crate) fn cms_content(title: &str, alt: &str) -> Reply {
     });
     Reply::Text(content.to_string())
 }
+
+/// A PNG of 3 by 2 pixels, in base64.
+pub(crate) const PICTURE: &str =
+    "iVBORw0KGgoAAAANSUhEUgAAAAMAAAACAQAAAAC1D1u3AAAADElEQVR42mNYxbAKAAKsAVW9iSAHAAAAAElFTkSuQmCC";

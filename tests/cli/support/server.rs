@@ -14,6 +14,8 @@ pub(crate) enum Reply {
     Uncounted(&'static str),
     /// The start of an answer, and then silence until the client leaves.
     Stall(String),
+    /// A call to this tool, with these arguments.
+    Call(&'static str, Value),
     Error(u16, String),
     /// A 429 that asks for a pause of this many seconds.
     TooMany(u32),
@@ -28,6 +30,12 @@ impl Reply {
 
     pub(crate) fn status(status: u16, body: &str) -> Self {
         Self::Raw(status, String::new(), body.to_owned())
+    }
+
+    /// The images endpoint's answer.
+    pub(crate) fn image(base64: &str) -> Self {
+        let body = json!({ "data": [{ "b64_json": base64 }] }).to_string();
+        Self::Raw(200, "content-type: application/json\r\n".to_owned(), body)
     }
 
     pub(crate) fn choice(next: &str, instructions: &str) -> Self {
@@ -134,6 +142,18 @@ fn write(stream: &mut TcpStream, reply: &Reply, streams: bool) -> io::Result<()>
             return write!(
                 stream,
                 "HTTP/1.1 {status} Raw\r\nconnection: close\r\n{headers}\r\n{body}"
+            );
+        }
+        Reply::Call(name, arguments) => {
+            let function = json!({ "name": name, "arguments": arguments.to_string() });
+            let message =
+                json!({ "tool_calls": [{ "id": "1", "type": "function", "function": function }] });
+            let choice = json!({ "index": 0, "message": message, "finish_reason": "tool_calls" });
+            return write!(
+                stream,
+                "{}{}",
+                head(200, "application/json"),
+                json!({ "choices": [choice] })
             );
         }
         Reply::Uncounted(text) => (*text, Value::Null),

@@ -1,6 +1,7 @@
 """An SMTP server on loopback. It prints its port, then each email as JSON, until its input closes."""
 
 import asyncio
+import base64
 import email
 import email.policy
 import json
@@ -15,13 +16,20 @@ class Printer:
     async def handle_DATA(self, _server: SMTP, session: Session, envelope: Envelope) -> str:
         content = envelope.original_content or b""
         message = email.message_from_bytes(content, policy=email.policy.default)
-        received = {
+        text = message.get_body()
+        assert text is not None
+        received: dict[str, object] = {
             "authenticated": bool(session.authenticated),
             "recipients": envelope.rcpt_tos,
             "headers": sorted(message.keys()),
             "subject": message["subject"],
-            "body": message.get_content().replace("\r\n", "\n").strip(),
+            "body": text.get_content().replace("\r\n", "\n").strip(),
         }
+        if message.is_multipart():
+            received["attachments"] = [
+                [part.get_filename(), base64.b64encode(part.get_content()).decode()]
+                for part in message.iter_attachments()
+            ]
         print(json.dumps(received), flush=True)
         return "250 OK"
 

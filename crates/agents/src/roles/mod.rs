@@ -2,12 +2,14 @@
 
 mod assistant;
 mod finalizer;
+mod illustrator;
 mod reviewer;
 mod supervisor;
 mod writer;
 
 pub use assistant::Assistant;
 pub use finalizer::Finalizer;
+pub use illustrator::Illustrator;
 pub use reviewer::Reviewer;
 pub use supervisor::{Direction, Supervisor};
 pub use writer::Writer;

@@ -14,6 +14,7 @@ use super::check::Columns;
 use super::read::extension;
 use super::spool::Row;
 use crate::exit::hinted;
+use crate::images::Saved;
 
 /// What follows the input's own columns in a CSV file.
 const RESULT_COLUMNS: [&str; 10] = [
@@ -77,7 +78,7 @@ impl Layout {
         Ok(["\u{feff}".into(), csv_line(names.chain(RESULT_COLUMNS.map(unused)))?].concat())
     }
 
-    pub(super) fn result(&self, row: &Row, result: &RunResult) -> Result<Vec<u8>> {
+    pub(super) fn result(&self, row: &Row, result: &Saved<'_>) -> Result<Vec<u8>> {
         match self.format {
             Format::JsonLines => self.json_line(row, result),
             Format::Csv => self.csv_row(row, result_cells(result)),
@@ -117,14 +118,15 @@ impl Layout {
     }
 }
 
-fn result_cells(result: &RunResult) -> [String; RESULT_COLUMNS.len()] {
+fn result_cells(saved: &Saved<'_>) -> [String; RESULT_COLUMNS.len()] {
+    let result = saved.result;
     let objections = || result.gates.iter().filter(|gate| gate.action != Action::Proceed);
     let rules = objections().flat_map(|gate| &gate.failed).map(String::as_str);
     let feedback = objections().map(|gate| format!("{}: {}", gate.step, gate.feedback));
     [
         result.status.to_string(),
         result.approved.to_string(),
-        result.to_string(),
+        saved.output_file().cloned().unwrap_or_else(|| result.to_string()),
         plain(&json!(result.reason)),
         result.error.clone().unwrap_or_default(),
         rules.collect::<Vec<_>>().join(", "),

@@ -1,9 +1,10 @@
 //! What came of a batch's rows, and what to do next.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use redraft_runtime::{RunResult, Status, Usage};
+use redraft_runtime::{RunResult, Skipped, Status, Usage};
 use serde::Serialize;
 
 use crate::exit::Exit;
@@ -35,6 +36,8 @@ pub(crate) struct Summary {
     pub(super) undone: u32,
     pub(super) usage: Usage,
     millis: u128,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    skipped: BTreeSet<Skipped>,
     #[serde(flatten)]
     stop: Option<Stop>,
     /// The first row that did not complete, and its run.
@@ -58,6 +61,7 @@ impl Summary {
             undone: rows,
             usage: Usage::default(),
             millis: 0,
+            skipped: BTreeSet::new(),
             stop: None,
             to_review: None,
             began: Instant::now(),
@@ -66,6 +70,7 @@ impl Summary {
 
     pub(super) fn count(&mut self, row: u32, result: &RunResult) {
         self.undone -= 1;
+        self.skipped.extend(result.skipped.iter().cloned());
         self.approved += u32::from(result.approved);
         *match result.status {
             Status::Completed => &mut self.completed,
@@ -113,6 +118,9 @@ impl Summary {
 
     /// `again` is the command that goes on with the batch, and `flow` its flow's file.
     pub(crate) fn tell(&self, program: &str, again: &str, flow: &str) {
+        for file in &self.skipped {
+            output::tell_as(Tone::Warning, "skipped", &file.to_string());
+        }
         match &self.stop {
             Some(Stop::Error(error)) => {
                 output::tell_as(Tone::Bad, "error", &format!("the batch stopped: {error}"));

@@ -1,6 +1,7 @@
 //! Runs the rows, so many at a time.
 
 use std::cell::{Cell, OnceCell};
+use std::path::Path;
 
 use anyhow::Result;
 use futures_util::StreamExt;
@@ -13,6 +14,7 @@ use super::spool::Row;
 use super::summary::{Stop, Summary};
 use super::survey::{self, is_finished};
 use super::{Layout, OutFile, Spool};
+use crate::images::{self, Saved};
 use crate::signals::Interrupt;
 
 /// So many rows in succession with a 403 show that it is not about their text.
@@ -40,17 +42,29 @@ impl Work<'_> {
     /// Does every row that is left, unless it is stopped, and writes the output either way.
     pub(crate) async fn finish(mut self, concurrency: usize, out: &OutFile) -> Result<Summary> {
         let mut summary = Summary::new(self.spool.rows, &out.shown);
-        self.all_rows(concurrency, &mut summary).await?;
+        let folder = Path::new(&out.shown).with_extension("images");
+        self.all_rows(concurrency, &folder, &mut summary).await?;
         out.replace(&self.layout, &self.spool, &mut self.batch).await?;
         Ok(summary)
     }
 
-    async fn all_rows(&self, concurrency: usize, summary: &mut Summary) -> Result<()> {
+    /// `folder` takes their images.
+    async fn all_rows(
+        &self,
+        concurrency: usize,
+        folder: &Path,
+        summary: &mut Summary,
+    ) -> Result<()> {
         let (stop, forbidden) = (OnceCell::new(), Cell::new(0));
         let turn = async |number| {
             let row = self.spool.row(number)?;
             let turn = self.turn(&row, &stop, &forbidden).await?;
-            anyhow::Ok((row, turn))
+            let mut files = Vec::new();
+            if let Some(result) = &turn.result {
+                let images = self.runtime.journal().images(&result.id, result.contents()).await?;
+                files = images::save(&images, &result.flow, folder)?;
+            }
+            anyhow::Ok((row, turn, files))
         };
         let mut turns =
             futures_util::stream::iter(1..=self.spool.rows).map(turn).buffer_unordered(concurrency);
@@ -67,8 +81,8 @@ impl Work<'_> {
                 }
                 next = turns.next() => next,
             };
-            let Some((row, turn)) = next.transpose()? else { break };
-            self.record(&row, turn, summary, &mut progress)?;
+            let Some((row, turn, files)) = next.transpose()? else { break };
+            self.record(&row, turn, &files, summary, &mut progress)?;
         }
         drop(turns);
         summary.close(stop.into_inner().or(self.batch.is_spent().then_some(Stop::Budget)));
@@ -147,6 +161,7 @@ impl Work<'_> {
         &self,
         row: &Row,
         Turn { result, is_fresh }: Turn,
+        files: &[String],
         summary: &mut Summary,
         progress: &mut Progress,
     ) -> Result<()> {
@@ -170,7 +185,8 @@ impl Work<'_> {
         if is_fresh {
             progress.worked(row.number, &result, summary);
         }
-        self.spool.add_result(row.number, &self.layout.result(row, &result)?)
+        self.spool
+            .add_result(row.number, &self.layout.result(row, &Saved { result: &result, files })?)
     }
 }
 

@@ -1,11 +1,14 @@
 //! `redraft show`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use redraft_runtime::Builder;
 
 use crate::exit::Exit;
+use crate::output::Tone;
 use crate::view::history;
-use crate::{output, setup};
+use crate::{images, output, setup};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -27,12 +30,23 @@ pub(super) struct Show {
     /// Print the result as JSON, with `inputs` and `steps` beside it
     #[arg(long, conflicts_with = "brief")]
     json: bool,
+
+    /// Write each of its images in this folder
+    #[arg(long, value_name = "FOLDER")]
+    images: Option<PathBuf>,
 }
 
 impl Show {
     pub(super) fn execute(self, builder: Builder) -> Result<Exit> {
         let journal = setup::journal(builder)?;
         let run = setup::block_on(async { Ok(journal.history(&self.run).await?) })?;
+        if let Some(folder) = &self.images {
+            let made =
+                run.images.within(run.steps.iter().filter_map(|visit| visit.output.as_ref()));
+            for file in images::save(&made, &run.result.flow, folder)? {
+                output::tell_as(Tone::Accent, "image", &file);
+            }
+        }
         if self.json {
             output::print_json(&run)?;
         } else {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use redraft_graph::Place;
-use redraft_runtime::{Budget, Error, Event, Flow, Run, RunResult, Runtime, Status};
+use redraft_runtime::{Budget, Error, Event, Flow, Run, RunResult, Runtime, Status, ToolOutcome};
 use serde_json::{Map, Value, json};
 
 use super::compare::compare;
@@ -52,6 +52,10 @@ impl Case<'_> {
                 Event::CallFinished { step, fault: Some(fault), .. } => {
                     self.notes.push(format!("a reply for `{step}` was unusable: {fault}"));
                 }
+                Event::ToolCalled { step, call } if call.outcome == ToolOutcome::Refused => {
+                    self.notes
+                        .push(format!("`{step}` could not call `{}`: {}", call.tool, call.text));
+                }
                 _ => {}
             }
         }
@@ -95,6 +99,8 @@ fn observed(result: &RunResult, record: &Record) -> Value {
     actual["draft"] = json!(result.draft.as_ref().or(result.output.as_ref()));
     actual["gates"] = result.gates.iter().map(|gate| (&*gate.step, json!(gate))).collect();
     actual["requests"] = json!(record.requests);
+    actual["sources"] = json!(result.sources);
+    actual["tool_calls"] = json!(record.tool_calls);
     actual["emails"] = json!(record.emails);
     actual
 }

@@ -1,12 +1,12 @@
 //! Checks a case against its flow, and turns it into what the stand-ins will say.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use redraft_graph::{
     Code, Diagnostic, Flow, Kind, Location, Meaning, Place, Problems, Step, did_you_mean,
     without_items,
 };
-use redraft_runtime::{Answer, HttpReply, Line, StepKind};
+use redraft_runtime::{Answer, Content, HttpReply, Line, StepKind};
 use serde_json::{Map, Value, json};
 
 use super::spec::{AnswerSpec, ByStep, CaseSpec, OtherAnswer};
@@ -15,9 +15,17 @@ const ACTIONS: [&str; 3] = ["proceed", "retry", "alert"];
 
 #[derive(Default)]
 pub(super) struct Script {
-    pub replies: Queues<Line>,
+    pub replies: Queues<Cue>,
+    /// Every tool that a reply calls.
+    pub tools: BTreeSet<String>,
     pub answers: Queues<Answer>,
     pub http: Queues<HttpReply>,
+}
+
+/// A model's reply, and what the tool that it calls will say.
+pub(super) struct Cue {
+    pub line: Line,
+    pub tool_says: Option<Result<String, String>>,
 }
 
 /// What is left for each step, with where each was written.
@@ -51,6 +59,9 @@ impl Script {
 pub(super) struct Scriptwriter<'a> {
     steps: BTreeMap<String, &'a Step>,
     problems: &'a mut Problems,
+    tools: BTreeSet<String>,
+    /// How many have been scripted, so that no two are the same draft.
+    images: u16,
 }
 
 /// The steps that can be named in one place, and what to call them.
@@ -64,13 +75,15 @@ const HTTP: Sort = ("`http` step", |step| StepKind::from(&step.kind) == StepKind
 
 impl<'a> Scriptwriter<'a> {
     pub(super) fn new(flow: &'a Flow, problems: &'a mut Problems) -> Self {
-        Self { steps: flow.named_steps().into_iter().collect(), problems }
+        let steps = flow.named_steps().into_iter().collect();
+        Self { steps, problems, tools: BTreeSet::new(), images: 0 }
     }
 
     pub(super) fn script(&mut self, case: &CaseSpec, at: Place<'_>) -> Script {
         self.check_expected_names(&case.expect, at.key("expect"));
         Script {
-            replies: self.queues(&case.replies, at.key("replies"), MODEL, Self::reply),
+            replies: self.queues(&case.replies, at.key("replies"), MODEL, Self::cue),
+            tools: std::mem::take(&mut self.tools),
             answers: self.queues(&case.answers, at.key("answers"), HUMAN, |this, _, it, at| {
                 this.answer(it, at)
             }),
@@ -86,7 +99,7 @@ impl<'a> Scriptwriter<'a> {
         for (index, name) in items("path").filter_map(Value::as_str).enumerate() {
             self.step(name, ANY, at.key("path").item(index).location());
         }
-        for key in ["requests", "emails"] {
+        for key in ["requests", "emails", "tool_calls"] {
             for (index, sent) in items(key).enumerate() {
                 if let Some(name) = sent["step"].as_str() {
                     self.step(name, ANY, at.key(key).item(index).key("step").location());
@@ -125,6 +138,45 @@ impl<'a> Scriptwriter<'a> {
             Some((name.clone(), queue.collect()))
         });
         Queues(queues.collect())
+    }
+
+    fn cue(&mut self, step: &Step, reply: &Value, at: Place<'_>) -> Cue {
+        let line = match (step.role(), reply["call"].as_str()) {
+            (Some(role), Some(tool)) if !role.tools.is_empty() => {
+                return self.call(tool, reply, at);
+            }
+            (Some(role), _) if role.makes_images => self.image(reply, at),
+            _ => self.reply(step, reply, at),
+        };
+        Cue { line, tool_says: None }
+    }
+
+    fn call(&mut self, tool: &str, reply: &Value, at: Place<'_>) -> Cue {
+        const KEYS: [&str; 4] = ["call", "with", "returns", "fails"];
+        let written = reply.as_object().into_iter().flat_map(Map::keys);
+        for key in written.filter(|key| !KEYS.contains(&key.as_str())) {
+            let (at, hint) = (at.key(key).key_location(), did_you_mean(key, KEYS));
+            let message = format!("a call to a tool has no `{key}`");
+            self.problems.push(Diagnostic::new(Code::UnknownKey, at, message, hint));
+        }
+        self.tools.insert(tool.to_owned());
+        let text = |key| reply.get(key).map(|it| Content::from(it.clone()).to_string());
+        Cue {
+            line: Line::calls([(tool, reply.get("with").cloned().unwrap_or_else(|| json!({})))]),
+            tool_says: text("fails").map(Err).or(text("returns").map(Ok)),
+        }
+    }
+
+    fn image(&mut self, reply: &Value, at: Place<'_>) -> Line {
+        let size = reply.as_str().and_then(|size| size.split_once('x'));
+        let size = size.and_then(|(width, height)| width.parse().ok().zip(height.parse().ok()));
+        if size.is_none() {
+            let (message, hint) = ("this is not an image's size", "write one such as `1536x1024`");
+            self.problems.push(Diagnostic::new(Code::InvalidValue, at.location(), message, hint));
+        }
+        self.images = self.images.wrapping_add(1);
+        let (width, height) = size.unwrap_or_default();
+        Line::image(width, height, self.images)
     }
 
     /// Text is given as it is, so that a case can script a reply that makes no sense.

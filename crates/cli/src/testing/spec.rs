@@ -77,6 +77,8 @@ struct Expected {
     error: Option<Value>,
     output: Option<Value>,
     draft: Option<Value>,
+    sources: Option<Vec<String>>,
+    tool_calls: Option<Vec<ExpectedToolCall>>,
     gates: Option<BTreeMap<String, ExpectedGate>>,
     requests: Option<Vec<ExpectedRequest>>,
     emails: Option<Vec<ExpectedEmail>>,
@@ -112,4 +114,14 @@ struct ExpectedEmail {
     to: Option<Vec<Value>>,
     subject: Option<Value>,
     body: Option<Value>,
+    attachments: Option<Vec<Value>>,
+}
+
+#[derive(JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[expect(dead_code, reason = "as above")]
+struct ExpectedToolCall {
+    step: Option<String>,
+    tool: Option<String>,
+    arguments: Option<Value>,
 }

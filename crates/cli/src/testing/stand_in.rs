@@ -1,4 +1,4 @@
-//! Stands in for the models, the network and the clock during one case.
+//! Stands in for the models, the tools, the network and the clock during one case.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -8,11 +8,11 @@ use async_trait::async_trait;
 use redraft_runtime::agents::provider::{Facts, Opened, Price, Provider, Settings};
 use redraft_runtime::agents::{ModelError, ModelErrorKind};
 use redraft_runtime::{
-    Builder, Email, Error, HttpReply, HttpRequest, Outside, Runtime, Scripted, json,
+    Builder, Email, Error, HttpReply, HttpRequest, Outside, Runtime, Scripted, ToolStandIn, json,
 };
 use serde_json::Value;
 
-use super::script::Script;
+use super::script::{Cue, Script};
 
 #[derive(Clone, Default)]
 pub(super) struct StandIn(Arc<Mutex<Record>>);
@@ -24,6 +24,9 @@ pub(super) struct Record {
     pub unscripted: Vec<Arc<str>>,
     pub requests: Vec<Value>,
     pub emails: Vec<Value>,
+    pub tool_calls: Vec<Value>,
+    /// What the tool that each step has just called will say.
+    tools_say: BTreeMap<Arc<str>, Option<Result<String, String>>>,
 }
 
 impl StandIn {
@@ -44,17 +47,20 @@ impl StandIn {
         // As the local model it is free, so a flow with a `usd` budget loads with no key.
         let builder = builder.clone().provider("local", self.clone()).model_name("local/scripted");
         let builder = builder.model(self.model()).outside(self.clone()).journal_in_memory();
-        builder.env(move |name| env.get(name).cloned()).build()
+        builder.tool_stand_in(self.clone()).env(move |name| env.get(name).cloned()).build()
     }
 
     fn model(&self) -> Scripted {
         let this = self.clone();
         Scripted::new().otherwise(move |request| {
             let mut record = this.record();
-            record.script.replies.next(&request.step).unwrap_or_else(|| {
+            let Some(Cue { line, tool_says }) = record.script.replies.next(&request.step) else {
                 record.unscripted.push(request.step.clone());
-                ModelError::new(ModelErrorKind::Request, "the case has no reply left").into()
-            })
+                return ModelError::new(ModelErrorKind::Request, "the case has no reply left")
+                    .into();
+            };
+            record.tools_say.insert(request.step.clone(), tool_says);
+            line
         })
     }
 }
@@ -67,6 +73,19 @@ impl Provider for StandIn {
 
     async fn open(&self, settings: &Settings) -> Result<Opened, ModelError> {
         Ok(Opened { name: settings.name.clone(), model: Arc::new(self.model()) })
+    }
+}
+
+#[async_trait]
+impl ToolStandIn for StandIn {
+    fn tools(&self) -> Vec<String> {
+        self.record().script.tools.iter().cloned().collect()
+    }
+
+    async fn call(&self, step: &str, tool: &str, arguments: Value) -> Result<String, String> {
+        let mut record = self.record();
+        record.tool_calls.push(json!({ "step": step, "tool": tool, "arguments": arguments }));
+        record.tools_say.remove(step).flatten().unwrap_or(Ok(String::new()))
     }
 }
 

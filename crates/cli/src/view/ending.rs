@@ -23,6 +23,12 @@ pub(super) fn lines(result: &RunResult, separator: &str, width: usize) -> Vec<Li
     let mut say = |tone, label: &str, text: &str| {
         lines.extend(Line::labelled(tone, label, text, width));
     };
+    if !result.sources.is_empty() {
+        say(Tone::Accent, "sources", &result.sources.join(", "));
+    }
+    for file in &result.skipped {
+        say(Tone::Warning, "skipped", &file.to_string());
+    }
     if let Some(error) = &result.error {
         say(Tone::Bad, "error", error);
     }

@@ -1,11 +1,14 @@
 //! One thing that happened, in words but not yet laid out.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use indexmap::IndexSet;
 use redraft_graph::Turn;
-use redraft_runtime::{Action, Event, Judgement, Reason};
+use redraft_runtime::agents::Passage;
+use redraft_runtime::{Action, Event, Judgement, Reason, ToolOutcome, ToolRun};
 
-use super::figures::count;
+use super::figures::{count, time};
 use crate::output::{Line, Tone, wrap};
 
 /// How much of a detail fits on a plain line.
@@ -23,6 +26,7 @@ pub(super) struct Entry {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mark {
     Done,
+    Looked,
     Chose,
     Asked,
     SentBack,
@@ -34,6 +38,7 @@ impl Mark {
     pub(super) fn symbol(self) -> Line {
         match self {
             Self::Done => Line::new(Tone::Good, "✓"),
+            Self::Looked => Line::new(Tone::Faint, "·"),
             Self::Chose => Line::new(Tone::Accent, "→"),
             Self::Asked => Line::new(Tone::Accent, "?"),
             Self::SentBack => Line::new(Tone::Warning, "↻"),
@@ -68,6 +73,38 @@ impl Entry {
             entry.add(Tone::Plain, format!("broke {}", judgement.failed.join(" ")));
         }
         Self { detail: judgement.feedback.to_string(), ..entry }
+    }
+
+    pub(super) fn search(
+        step: Arc<str>,
+        knowledge: &str,
+        found: &[Passage],
+        embedded: usize,
+    ) -> Self {
+        let files: IndexSet<&str> = found.iter().map(|passage| &*passage.file).collect();
+        let mut entry =
+            Self { detail: Vec::from_iter(files).join(", "), ..Self::new(Mark::Looked, step) };
+        let tone = if found.is_empty() { Tone::Warning } else { Tone::Plain };
+        entry.add(tone, format!("{} from {knowledge}", count(found.len() as u64, "passage")));
+        if embedded > 0 {
+            entry.add(Tone::Plain, format!("embedded {}", count(embedded as u64, "new passage")));
+        }
+        entry
+    }
+
+    pub(super) fn tool_call(step: Arc<str>, call: &ToolRun) -> Self {
+        let (tool, text) = (&call.tool, call.text.to_string());
+        let mut entry = match call.outcome {
+            ToolOutcome::Answered => Self {
+                facts: vec![Line::plain("called ").and(Tone::Accent, tool)],
+                detail: call.arguments.to_string(),
+                ..Self::new(Mark::Looked, step)
+            },
+            ToolOutcome::Failed => Self::trouble(step, format!("{tool} failed"), text),
+            ToolOutcome::Refused => Self::trouble(step, format!("{tool} was not run"), text),
+        };
+        entry.add(Tone::Faint, time(Duration::from_millis(call.millis)));
+        entry
     }
 
     /// The alerter ran, and `error` is why its message did not go out.

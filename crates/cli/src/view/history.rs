@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use indexmap::IndexSet;
 use redraft_runtime::agents::{Message, Speaker};
-use redraft_runtime::{Content, Event, Exchange, History, Timestamp, Usage, Visit};
+use redraft_runtime::{Content, Event, Exchange, History, ImageDraft, Timestamp, Usage, Visit};
 
 use super::ending;
 use super::entry::{Entry, Mark};
@@ -108,10 +109,22 @@ impl<'a> Telling<'a> {
         if let Some(question) = question {
             self.part("question", &question.text);
         }
-        if !self.is_brief {
-            for (index, call) in visit.calls.iter().enumerate() {
+        let sources: IndexSet<&str> = visit.passages.iter().map(|it| &*it.source).collect();
+        self.part("passages from", &Vec::from_iter(sources).join("\n"));
+        for (index, call) in visit.calls.iter().enumerate() {
+            if !self.is_brief {
                 self.prompt(&visit.step, call, index.checked_sub(1).map(|at| &visit.calls[at]));
                 self.reply(call);
+            }
+            for tool_call in &call.tool_calls {
+                self.page.facts(
+                    Line::plain("  "),
+                    &Entry::tool_call(visit.step.clone(), tool_call).facts,
+                );
+                self.page.quote(&tool_call.arguments.to_string());
+                if !self.is_brief {
+                    self.part("result", &tool_call.text);
+                }
             }
         }
         match (&visit.verdict, &visit.draft, &visit.output) {
@@ -122,6 +135,7 @@ impl<'a> Telling<'a> {
             _ => {}
         }
         match (&visit.replaced, &visit.draft) {
+            (_, Some(new)) if ImageDraft::of(new).is_some() => self.part("draft", &readable(new)),
             (Some(old), Some(new)) => {
                 self.page.compare(&self.changes_from(old), &readable(old), &readable(new));
             }
@@ -154,8 +168,12 @@ impl<'a> Telling<'a> {
                 Speaker::System => "system",
                 Speaker::User => "user",
                 Speaker::Assistant => "assistant",
-                Speaker::Tool => "tool",
+                // Results are told with their calls.
+                Speaker::Tool => continue,
             };
+            if text.is_empty() {
+                continue;
+            }
             if before.get(index) == Some(message) || last_reply == Some(&text) {
                 self.page.label(name, &[Line::new(Tone::Faint, "as above")]);
             } else {
@@ -200,7 +218,7 @@ fn summary(visit: &Visit, asks: bool) -> Entry {
     };
     if let (Some(draft), Some(number)) = (&visit.draft, visit.draft_number) {
         entry.add(Tone::Plain, format!("draft {number}"));
-        entry.add(Tone::Plain, length(draft.text()));
+        entry.add(Tone::Plain, length(&draft));
     }
     if let Some(next) = &visit.next {
         entry.add(Tone::Plain, format!("on to {next}"));

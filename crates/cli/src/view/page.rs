@@ -1,6 +1,6 @@
 //! Lays out long texts under headings.
 
-use redraft_runtime::Content;
+use redraft_runtime::{Content, ImageDraft};
 
 use super::changes::changes;
 use super::entry::Entry;
@@ -17,8 +17,11 @@ pub(super) struct Page {
     pub width: usize,
 }
 
-/// Text as it is, and JSON on several lines.
+/// Text as it is, JSON on several lines, and an image in a few words.
 pub(crate) fn readable(content: &Content) -> String {
+    if let Some(image) = ImageDraft::of(content) {
+        return format!("{image} ({}, SHA-256 {})", image.media_type, image.sha256);
+    }
     content.data().map_or_else(|| content.text().to_string(), |data| format!("{data:#}"))
 }
 

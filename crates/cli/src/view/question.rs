@@ -11,7 +11,7 @@ use crate::output::{self, Line, Tone};
 pub(super) fn present(question: &Question, result: &RunResult) {
     let mut page = Page::new(output::tell_width());
     if let Some(draft) = &question.draft {
-        page.section(&format!("draft, {}", length(draft.text())));
+        page.section(&format!("draft, {}", length(draft)));
         page.quote(&readable(draft));
     }
     let is_current = Judgement::is_about(question.draft.as_ref());

@@ -68,9 +68,16 @@ impl Story {
                     entries.push(Entry::trouble(step, "unusable reply", fault));
                 }
             }
+            Event::Searched { step, knowledge, passages, embedded } => {
+                entries.push(Entry::search(step, &knowledge, &passages, embedded));
+            }
+            Event::ToolCalled { step, call } => {
+                self.with(&step, |work| work.start_over(None));
+                entries.push(Entry::tool_call(step, &call));
+            }
             Event::Drafted { step, number, draft } => self.with(&step, |work| {
                 work.entry.add(Tone::Plain, format!("draft {number}"));
-                work.entry.add(Tone::Plain, length(draft.text()));
+                work.entry.add(Tone::Plain, length(&draft));
             }),
             Event::Judged { judgement, repeated } => self.with(&judgement.step, |work| {
                 work.entry = Entry::verdict(&judgement);

@@ -13,7 +13,7 @@ use super::replica::Replica;
 use super::tail::Tail;
 use super::transcript::Transcript;
 use super::{Cluster, Errand, Mark, Page, Report, check_size};
-use crate::effect::{Effect, Interest, Performed, Stage, Watcher};
+use crate::effect::{Effect, Interest, Performed, Servers, Stage, Watcher};
 use crate::machine::{Input, TaskId, sha256};
 use crate::models::Choice;
 use crate::{Error, Flow, JournalError, Runtime};
@@ -127,7 +127,17 @@ impl Replicas {
             };
             let watcher = Watcher::new(tokio::sync::mpsc::unbounded_channel().0, Interest::Nothing);
             let world = self.runtime.world().clone();
-            Ok((effect, Stage { world, plan: flow.0, models, watcher, purse: None }))
+            Ok((
+                effect,
+                Stage {
+                    world,
+                    plan: flow.0,
+                    models,
+                    watcher,
+                    purse: None,
+                    servers: Servers::default(),
+                },
+            ))
         };
         let report = Report::of(&match staged.await {
             Ok((effect, stage)) => effect.perform(&stage).await,

@@ -2,13 +2,15 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use redraft_agents::{Delta, Finish, ProseStream, Reply, Request};
+use redraft_agents::{Attachment, Delta, Finish, Image, ProseStream, Reply, Request};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tracing::Instrument;
 
+use super::purse::Hold;
 use super::{Performed, Stage, Watcher};
 use crate::machine::{Reservation, Spend, millis, sha256};
-use crate::models::Terms;
+use crate::models::{Seated, Terms};
 use crate::{Event, Usage, spans};
 
 pub(crate) struct Call {
@@ -64,11 +66,20 @@ impl Receipt {
 }
 
 impl Call {
-    /// A hash of all that shapes the reply, besides the model and the messages.
+    /// A hash of all that shapes the reply, besides the model and the messages' text.
     pub(crate) fn settings(&self) -> Arc<str> {
         let Request { schema, temperature, reasoning_effort, .. } = &self.request;
         let settings = serde_json::to_string(&(schema, temperature, reasoning_effort, self.cap));
-        sha256(&settings.unwrap_or_default())[..16].into()
+        let mut settings = settings.unwrap_or_default();
+        let Request { messages, tools, forbids_calls, image, .. } = &self.request;
+        if self.request.needs().next().is_some() {
+            let attached = messages.iter().map(|message| match &message.attachment {
+                Some(Attachment::Images(images)) => images.iter().map(Image::sha256).collect(),
+                other => json!(other),
+            });
+            settings += &json!((tools, forbids_calls, image, Vec::from_iter(attached))).to_string();
+        }
+        sha256(&settings)[..16].into()
     }
 
     pub(crate) fn receipt(&self, reply: Reply, terms: &Terms) -> Receipt {
@@ -85,19 +96,36 @@ impl Call {
         Receipt { model: terms.name.clone(), reply, usd, charge, squeezed, input_over }
     }
 
+    /// Its model, and room in the budget of the run's batch.
+    pub(super) async fn seat<'a>(
+        &mut self,
+        stage: &'a Stage,
+    ) -> Result<(&'a Seated, Option<Hold<'a>>), Performed> {
+        let seated =
+            stage.models.get(self.seat).ok_or_else(|| Performed::failed("it has no model"))?;
+        let Some(purse) = &stage.purse else { return Ok((seated, None)) };
+        let hold =
+            purse.hold(&mut self.request, &seated.terms).await.ok_or(Performed::OverBudget)?;
+        let squeezed = self.reservation.squeezed || hold.reservation.squeezed;
+        self.reservation = Reservation { squeezed, ..hold.reservation };
+        Ok((seated, Some(hold)))
+    }
+
+    pub(super) fn pay(&self, reply: Reply, seated: &Seated, hold: Option<Hold<'_>>) -> Receipt {
+        let receipt = self.receipt(reply, &seated.terms);
+        if let Some(hold) = hold {
+            hold.pay(receipt.charge);
+        }
+        receipt
+    }
+
     pub(super) async fn perform(mut self, stage: &Stage) -> Performed {
         self.request.unwatched = !stage.watcher.wants_text();
         self.is_prose &= !self.request.unwatched;
-        let Some(seated) = stage.models.get(self.seat) else {
-            return Performed::failed("it has no model");
+        let (seated, hold) = match self.seat(stage).await {
+            Ok(seat) => seat,
+            Err(refusal) => return refusal,
         };
-        let mut hold = None;
-        if let Some(purse) = &stage.purse {
-            hold = purse.hold(&mut self.request, &seated.terms).await;
-            let Some(hold) = &hold else { return Performed::OverBudget };
-            let squeezed = self.reservation.squeezed || hold.reservation.squeezed;
-            self.reservation = Reservation { squeezed, ..hold.reservation };
-        }
         let span = spans::call(&seated.terms.name, &self.request);
         let reply = if stage.watcher.is_listening() {
             let narrator =
@@ -113,13 +141,7 @@ impl Call {
         };
         spans::replied(&span, &reply);
         match reply {
-            Ok(reply) => {
-                let receipt = self.receipt(reply, &seated.terms);
-                if let Some(hold) = hold {
-                    hold.pay(receipt.charge);
-                }
-                Performed::Replied(receipt)
-            }
+            Ok(reply) => Performed::Replied(self.pay(reply, seated, hold)),
             Err(error) => Performed::Failed { message: error.message, kind: Some(error.kind) },
         }
     }

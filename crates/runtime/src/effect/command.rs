@@ -5,7 +5,7 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
-use redraft_agents::net::{Secrets, names_a_secret};
+use redraft_agents::Image;
 use redraft_agents::process::{self, tail};
 use redraft_graph::Command;
 use serde_json::Value;
@@ -22,6 +22,8 @@ const MOST_OUTPUT_BYTES: u64 = 64 << 20;
 pub(crate) struct Execution {
     pub command: Command,
     pub draft: Arc<str>,
+    /// The file that it reads in place of the text, where the draft is an image.
+    pub image: Option<Image>,
 }
 
 /// The program's file: on the `PATH`, or from the flow's folder if its name has a slash.
@@ -33,29 +35,14 @@ pub(crate) fn locate(command: &Command) -> Result<PathBuf, String> {
 impl Execution {
     /// Answers null for a pass, and otherwise what the command said.
     pub(super) async fn perform(self, stage: &Stage) -> Performed {
-        let is_secret = |name: &str| {
-            stage.plan.secret_names.contains(name)
-                || name.ends_with("_BASE_URL")
-                || names_a_secret(name)
-        };
-        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-        let withheld: Vec<String> = names
-            .chain(stage.plan.secret_names.iter().cloned())
-            .filter(|name| is_secret(name))
-            .collect();
+        let withheld: Vec<String> = stage.secret_names().collect();
         match self.run(&withheld).await {
             Ok((status, _)) if status.success() => Performed::Answered(Value::Null),
             Ok((status, said)) if said.is_empty() => {
                 Performed::Answered(format!("it refused the draft ({status})").into())
             }
             Ok((_, mut said)) => {
-                // It may have found them elsewhere, such as in a `.env` file.
-                let mut secrets = Secrets::default();
-                withheld
-                    .iter()
-                    .filter_map(|name| (stage.world.env)(name))
-                    .for_each(|value| secrets.add(&value));
-                secrets.mask(&mut said, 0);
+                stage.secrets().mask(&mut said, 0);
                 Performed::Answered(said.into())
             }
             Err(error) => Performed::failed(format!("its command failed: {error}")),
@@ -75,8 +62,9 @@ impl Execution {
         let errors = tail(child.stderr.take(), MOST_OUTPUT_BYTES);
         let feed = async {
             if let Some(mut stdin) = stdin {
+                let draft = self.image.as_ref().map_or(self.draft.as_bytes(), Image::bytes);
                 // A command need not read its input.
-                let _ = stdin.write_all(self.draft.as_bytes()).await;
+                let _ = stdin.write_all(draft).await;
             }
             Ok(())
         };

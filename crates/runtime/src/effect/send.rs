@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::error::Error;
 use std::sync::Arc;
 
+use redraft_agents::Image;
 use redraft_agents::net::{Secrets, names_a_secret};
 use redraft_graph::{self as graph, Message, Scope, Sending, Variable};
 use reqwest::Url;
@@ -19,6 +20,8 @@ pub(crate) struct Delivery {
     pub sending: Arc<Sending>,
     /// What its templates read from the run.
     pub values: BTreeMap<Variable, Value>,
+    /// The images in the draft, for an email to attach.
+    pub images: Vec<Image>,
     /// The same for every try at one visit, across resumes too.
     pub key: String,
 }
@@ -136,6 +139,7 @@ impl Delivery {
                 .collect::<Vec<_>>()
                 .join(" "),
             body: email.body.render(scope)?.to_string(),
+            attachments: self.images.clone(),
             key: self.key.clone(),
         };
         world.outside.email(email).await?;

@@ -7,7 +7,6 @@ use rusqlite::{Connection, Params};
 use super::database::{Database, Fault};
 use super::owner::{Claim, process_of};
 use super::{Journal, JournalError, Record, random_id};
-use crate::effect::Performed;
 use crate::machine::{Input, Spend};
 
 /// The one handle that may change a batch.
@@ -108,7 +107,7 @@ fn read(connection: &Connection, name: &str) -> Result<StoredBatch, Fault> {
 /// What the replies among these records are charged, if there are any.
 pub(super) fn charges(records: &[Record]) -> Option<Spend> {
     let charges = records.iter().filter_map(|record| match &record.input {
-        Input::Done { result: Performed::Replied(receipt), .. } => Some(receipt.charge),
+        Input::Done { result, .. } => Some(result.receipt()?.charge),
         _ => None,
     });
     charges.reduce(|sum, charge| sum + charge)

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use redraft_agents::{Content, Message};
+use redraft_agents::{Content, Gallery, Image, ImageDraft, Message, Passage};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::prompt::LastPrompts;
-use super::{Header, Record};
+use super::{Header, Journal, JournalError, Record};
 use crate::effect::Performed;
 use crate::machine::{Input, TaskId};
-use crate::{Event, Judgement, RunResult, Status, Usage};
+use crate::{Event, Judgement, RunResult, Status, ToolRun, Usage};
 
 /// All that a run did. As JSON it is the result, with `inputs` and `steps` beside it.
 #[derive(Clone, Debug, Serialize)]
@@ -28,6 +28,9 @@ pub struct History {
     /// Its events, but for streamed text and transport retries, which are not kept.
     #[serde(skip)]
     pub events: Vec<(Timestamp, Event)>,
+    /// The files of its images.
+    #[serde(skip)]
+    pub images: Gallery,
 }
 
 /// One visit to a step.
@@ -48,6 +51,9 @@ pub struct Visit {
     pub usage: Usage,
     /// Its calls, repairs and calls that were never answered included.
     pub calls: Vec<Exchange>,
+    /// What was found for it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passages: Vec<Passage>,
     /// Its output.
     pub output: Option<Content>,
     /// Its verdict, if it is a gate.
@@ -72,6 +78,9 @@ pub struct Exchange {
     pub messages: Vec<Message>,
     /// What came back, if anything did.
     pub reply: Option<Arc<str>>,
+    /// The calls to tools in that reply.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolRun>,
     /// The model that replied.
     pub model: Option<Arc<str>>,
     /// What the reply took.
@@ -139,7 +148,22 @@ impl History {
         if let Some((_, Event::RunStopped { result: last })) = events.last_mut() {
             last.path.clone_from(&result.path);
         }
-        Self { result, inputs, steps: reader.visits, events }
+        Self { result, inputs, steps: reader.visits, events, images: reader.images }
+    }
+}
+
+impl Journal {
+    /// The files of the images that `contents`, such as [a result's](RunResult::contents), hold.
+    pub async fn images(
+        &self,
+        run: &str,
+        contents: impl IntoIterator<Item = &Content>,
+    ) -> Result<Vec<Image>, JournalError> {
+        let contents = Vec::from_iter(contents);
+        if contents.iter().all(|content| ImageDraft::within(content).is_empty()) {
+            return Ok(Vec::new());
+        }
+        Ok(self.history(run).await?.images.within(contents))
     }
 }
 
@@ -153,10 +177,14 @@ struct Reader {
     asked: BTreeMap<TaskId, Arc<str>>,
     prompts: LastPrompts,
     drafts: Drafts,
+    images: Gallery,
 }
 
 impl Reader {
     fn read(&mut self, record: &Record) {
+        if let Input::Done { result: Performed::Replied(receipt), .. } = &record.input {
+            self.images.add(receipt.reply.images());
+        }
         if let Input::Done { task, result } = &record.input
             && let Some(step) = self.asked.remove(task)
             && let Some(call) = self.visit(&step).and_then(|visit| visit.calls.last_mut())
@@ -165,7 +193,7 @@ impl Reader {
                 Performed::Replied(receipt) => call.reply = Some(receipt.reply.text.clone()),
                 Performed::Failed { message, .. } => call.fault = Some(message.clone()),
                 Performed::OverBudget => call.fault = Some("the time budget ran out".to_owned()),
-                Performed::Answered(_) => {}
+                _ => {}
             }
         }
         for event in &record.events {
@@ -179,6 +207,7 @@ impl Reader {
                 visit.calls.push(Exchange {
                     messages,
                     reply: None,
+                    tool_calls: Vec::new(),
                     model: None,
                     usage: None,
                     millis: None,
@@ -204,6 +233,7 @@ impl Reader {
                     millis: None,
                     usage: Usage::default(),
                     calls: Vec::new(),
+                    passages: Vec::new(),
                     output: None,
                     verdict: None,
                     draft: None,
@@ -218,6 +248,10 @@ impl Reader {
                 let call = visit.calls.last_mut()?;
                 (call.model, call.usage, call.millis, call.fault) =
                     (Some(model), Some(usage), Some(millis), fault);
+            }
+            Event::Searched { step, passages, .. } => self.visit(&step)?.passages.extend(passages),
+            Event::ToolCalled { step, call } => {
+                self.visit(&step)?.calls.last_mut()?.tool_calls.push(call);
             }
             Event::Drafted { step, number, draft } => {
                 let replaced = self.drafts.current(&step).cloned();

@@ -64,6 +64,7 @@ impl Machine {
             step: step.name.clone(),
             sending: sending.clone(),
             values,
+            images: self.attachments(sending, &board),
             key: format!("{}-{ending}-{}-{}", self.id, self.path.len(), self.alerts.sent),
         };
         let limit = step.timeout.map(|timeout| (timeout, timed_out(timeout)));

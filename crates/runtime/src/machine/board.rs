@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use redraft_agents::{Action, Content, Note};
 use sha2::{Digest, Sha256};
 
+use super::knowledge::Evidence;
 use crate::Judgement;
 
 /// The digest by which a [`Judgement`](crate::Judgement) names a draft's text.
@@ -34,12 +35,16 @@ pub(super) struct Board {
     writes: usize,
     /// A writer repeated itself, and there has been no new draft or pass since.
     pub stalled: bool,
+    /// The passages that any step but a gate has been shown.
+    pub shown: Evidence,
 }
 
 #[derive(Clone, Default)]
 struct Draft {
     content: Option<Content>,
     written: usize,
+    /// What had been shown when it was written.
+    evidence: Evidence,
     marks: IndexMap<Arc<str>, Mark>,
     /// The gates that a person's approval has overridden.
     waived: BTreeSet<Arc<str>>,
@@ -68,6 +73,7 @@ impl Default for Board {
             binding: BTreeSet::new(),
             writes: 0,
             stalled: false,
+            shown: Evidence::default(),
         }
     }
 }
@@ -75,6 +81,11 @@ impl Default for Board {
 impl Board {
     pub(super) fn draft(&self) -> Option<&Content> {
         self.drafts[self.current].content.as_ref()
+    }
+
+    /// What the draft rests on, or the work so far where there is none.
+    pub(super) fn evidence(&self) -> &Evidence {
+        if self.draft().is_some() { &self.drafts[self.current].evidence } else { &self.shown }
     }
 
     pub(super) fn number(&self) -> Number {
@@ -92,6 +103,7 @@ impl Board {
         (self.current, self.writes) = (entry.index(), self.writes + 1);
         let draft = entry.or_default();
         (draft.content, draft.written) = (Some(content), self.writes);
+        draft.evidence = self.shown.clone();
         self.stalled = self.current < known && (can_stall || self.stalled) && !self.has_passed();
     }
 

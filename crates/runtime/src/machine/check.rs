@@ -1,6 +1,6 @@
 //! A `check` step. Its rules and schema are worked out here; only its command needs the world.
 
-use redraft_agents::{Action, Verdict};
+use redraft_agents::{Action, ImageDraft, Verdict};
 use redraft_graph::{Check, Failure, Findings, TemplateError};
 use serde_json::json;
 
@@ -16,8 +16,11 @@ impl Machine {
         let Some(command) = check.command.clone() else {
             return Ok(Start::Done(verdict(&findings)));
         };
-        let draft = self[id].board.draft().map(|draft| draft.text().clone()).unwrap_or_default();
-        Ok(Start::Task(Job::Command(Box::new((Execution { command, draft }, findings)))))
+        let draft = self[id].board.draft();
+        let image =
+            draft.and_then(ImageDraft::of).and_then(|it| self.images.get(&it.sha256).cloned());
+        let draft = draft.map(|draft| draft.text().clone()).unwrap_or_default();
+        Ok(Start::Task(Job::Command(Box::new((Execution { command, draft, image }, findings)))))
     }
 }
 

@@ -57,6 +57,8 @@ impl Machine {
                 format!("{name}/")
             };
             let transcript = self[post.frame].transcript.clone();
+            let mut board = Board::default();
+            board.shown = self[post.frame].board.evidence().clone();
             self.last_frame.0 += 1;
             self.children.insert(
                 self.last_frame,
@@ -65,6 +67,7 @@ impl Machine {
                     parent: Some(post),
                     inherited: transcript.len(),
                     transcript,
+                    board,
                     ..Frame::new(sub.flow.clone(), inputs)
                 },
             );
@@ -138,6 +141,7 @@ impl Machine {
         let drafts: Vec<_> = boards.iter().map(|board| board.draft().cloned()).collect();
         let draft = drafts.iter().any(Option::is_some).then(|| gather(step, drafts)).flatten();
         let (given, is_written) = (board.draft().cloned(), draft.is_some());
+        boards.iter().for_each(|theirs| board.shown.join(&theirs.shown));
         if let Some(draft) = draft {
             board.write(draft, children.iter().all(|&child| self[child].was_drafted_by_a_writer()));
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use redraft_agents::{Agent, Content, Meaning, Said};
+use redraft_agents::{Agent, Content, Meaning, Passage, Said};
 use redraft_graph::{EdgeId, Flow, Step, StepId, Turns};
 use serde_json::{Map, Value};
 
@@ -90,6 +90,8 @@ pub(super) struct Slot {
     /// The frames of a sub-flow, in the order of its items.
     pub children: Vec<FrameId>,
     pub children_done: usize,
+    /// What its role was shown, if it searched.
+    pub passages: Vec<Passage>,
 }
 
 /// What a worker's work came to.

@@ -69,6 +69,9 @@ impl Machine {
     }
 
     fn fit_edit(&self, id: FrameId, edit: &Content) -> Result<Content, String> {
+        if !self.images.within(self[id].board.draft()).is_empty() {
+            return Err("an image cannot be edited; reject it, and say what to change".to_owned());
+        }
         if edit.is_blank() {
             return Err("the edited draft is empty".to_owned());
         }

@@ -16,6 +16,9 @@ const ASSUMED_CAP: u32 = 8_192;
 /// What a chat template may add to each message, and to the request.
 const TOKENS_PER_MESSAGE: usize = 24;
 
+/// The most that any provider counts for an image that a model is shown.
+const TOKENS_PER_IMAGE: usize = 50_000;
+
 /// An amount of each thing that a budget limits per call.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Spend {
@@ -92,7 +95,9 @@ impl<Key: Ord + Default> Ledger<Key> {
 
         let cap = match self.room_for_output(taken, input, terms).min(full_cap) {
             _ if self.budget.calls.is_some_and(|limit| taken.calls >= limit) => 0,
-            room if room == full_cap || self.reserved.is_empty() => room,
+            room if room == full_cap => room,
+            // An image cannot be cut short.
+            room if self.reserved.is_empty() && request.image.is_none() => room,
             _ => 0,
         };
         if cap == 0 {
@@ -150,8 +155,9 @@ impl<Key: Ord + Default> Ledger<Key> {
 
 /// No tokenizer makes more than one token of a byte, so this holds for every model.
 fn most_input_tokens(request: &Request) -> u64 {
-    let messages: usize =
-        request.messages.iter().map(|message| message.content.len() + TOKENS_PER_MESSAGE).sum();
+    let images: usize = request.messages.iter().map(|message| message.images().len()).sum();
+    let pieces = request.messages.len() + request.tools.len();
+    let messages = request.text_bytes() + pieces * TOKENS_PER_MESSAGE + images * TOKENS_PER_IMAGE;
     // A provider may add the schema to the prompt.
     let schema = request.schema.as_ref().map_or(0, |schema| schema.json().get().len());
     (messages + schema + TOKENS_PER_MESSAGE) as u64

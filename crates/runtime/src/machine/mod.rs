@@ -14,6 +14,7 @@ mod child;
 mod frame;
 mod human;
 mod judging;
+mod knowledge;
 mod ledger;
 mod report;
 mod resumption;
@@ -21,19 +22,22 @@ mod role;
 mod route;
 mod scope;
 mod task;
+mod tools;
 mod visit;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use redraft_agents::Gallery;
 use redraft_graph::{Budget, StepId, Target};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use board::sha256;
 use frame::{Frame, FrameId};
+pub(crate) use knowledge::MOST_QUERY_BYTES;
 pub(crate) use ledger::{Admission, Ledger, Reservation, Spend};
 pub(crate) use resumption::Resumption;
 pub(crate) use role::most_calls;
@@ -44,7 +48,7 @@ use crate::effect::{Effect, Performed};
 use crate::flow::Plan;
 use crate::journal::Header;
 use crate::models::Terms;
-use crate::{Event, RunResult, Status};
+use crate::{Event, RunResult, Skipped, Status};
 
 /// What the world tells a machine.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -99,6 +103,8 @@ pub(crate) struct Machine {
     path: Vec<Arc<str>>,
     /// How many calls each step has made.
     calls: BTreeMap<Arc<str>, u32>,
+    images: Gallery,
+    skipped: BTreeSet<Skipped>,
     events: Vec<Event>,
 }
 
@@ -131,6 +137,8 @@ impl Machine {
             alerts: alert::Alerts::default(),
             path: Vec::new(),
             calls: BTreeMap::new(),
+            images: Gallery::default(),
+            skipped: BTreeSet::new(),
             events: Vec::new(),
         }
     }

@@ -71,6 +71,8 @@ impl Machine {
             approved: self.status == Status::Completed && board.has_passed(),
             ungated: self.status == Status::Completed && board.is_ungated(),
             gates: board.latest().cloned().collect(),
+            sources: board.shown.files().cloned().collect(),
+            skipped: self.skipped.iter().cloned().collect(),
             questions: self.questions().collect(),
             path: self.path.clone(),
             usage: self.ledger.usage,

@@ -3,13 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use redraft_agents::{Agent, Attempt, Fault, ModelErrorKind, Repair, Route, Scene};
+use redraft_agents::{
+    Agent, Attempt, Fault, Finish, ModelErrorKind, Repair, Request, Route, Scene,
+};
 use redraft_graph::{Context, Meaning, RoleStep, Step, Target, TemplateError};
 use serde_json::Value;
 
-use super::frame::{FrameId, Product};
+use super::frame::{FrameId, Post, Product};
 use super::ledger::Admission;
 use super::task::{Job, Progress, TaskId};
+use super::tools::Toolwork;
 use super::visit::Start;
 use super::{Machine, millis};
 use crate::Event;
@@ -18,9 +21,11 @@ use crate::effect::{Answering, Call, Performed, Receipt, Work};
 /// One call, and two repairs.
 const TRIES: u32 = 3;
 
-/// The most calls in one visit: tries for edits, if the step asks for them, and for the whole answer.
+/// The most calls in one visit: one for each round of tools, tries for edits if the step asks for
+/// them, and tries for the whole answer. An image cannot be repaired.
 pub(crate) fn most_calls(step: &RoleStep) -> u32 {
-    if step.revises_by_edits { 2 * TRIES } else { TRIES }
+    let tries = if step.revises_by_edits { 2 * TRIES } else { TRIES };
+    if step.makes_images { 1 } else { step.max_tool_calls + tries }
 }
 
 /// Ordinary text has about this many bytes to a token.
@@ -28,9 +33,13 @@ const BYTES_PER_TOKEN: usize = 4;
 
 /// One visit's exchange with a role.
 pub(super) struct Consultation {
+    pub serial: usize,
     agent: Arc<Agent>,
     seat: Option<usize>,
-    scene: Scene,
+    pub scene: Scene,
+    /// How many of the step's folders have been searched.
+    pub searched: usize,
+    tools: Option<Box<Toolwork>>,
     attempt: Attempt,
     /// Calls made for this kind of attempt.
     calls: u32,
@@ -54,6 +63,10 @@ impl Machine {
             return Ok(Start::NoRoute);
         }
         let consultation = Consultation {
+            serial: step.serial,
+            searched: 0,
+            tools: (!spec.tools.is_empty())
+                .then(|| Box::new(Toolwork::new(step.serial, spec.max_tool_calls))),
             agent: part.agent.clone(),
             seat: part.seat,
             attempt: part.agent.first_attempt(&scene),
@@ -79,6 +92,11 @@ impl Machine {
         scene.instructions.clone_from(&frame.instructions);
         scene.recent = frame.recent.iter().cloned().collect();
         scene.gated = frame.flow.has_gate();
+        let given = frame.inputs.iter().map(|(_, input)| input);
+        scene.images = self.images.within(scene.draft.iter().chain(given));
+        if step.is_gate() && spec.context != Some(Context::None) {
+            scene.passages = frame.board.evidence().passages().to_vec();
+        }
         if spec.context == Some(Context::Transcript) {
             scene.transcript.clone_from(&frame.transcript);
             scene.draft_is_unsaid = scene.draft != frame.last_said_draft;
@@ -103,16 +121,24 @@ impl Machine {
 
     /// The next piece of work for a consultation, or `None` while the budget is tied up.
     pub(super) fn consult(&mut self, task: TaskId, consultation: &Consultation) -> Option<Work> {
-        let Consultation { agent, seat, scene, attempt, .. } = consultation;
+        let Consultation { agent, seat, scene, attempt, tools, .. } = consultation;
+        let part = self.plan.part_at(consultation.serial);
+        if let Some(&(_, embedder)) = part.and_then(|it| it.knowledge.get(consultation.searched)) {
+            return self.search(task, consultation, embedder);
+        }
+        if let Some(work) = tools.as_ref().and_then(|tools| tools.work(&scene.step)) {
+            return Some(work);
+        }
         let (Some(seat), Some(mut request)) = (*seat, agent.request(scene, attempt)) else {
             return Some(Work::Rust(Box::new(Answering {
                 agent: agent.clone(),
                 scene: scene.clone(),
             })));
         };
-        let terms = &self.terms[seat];
-        let estimate = request.messages.iter().map(|message| message.content.len()).sum::<usize>()
-            / BYTES_PER_TOKEN;
+        if let Some(tools) = tools {
+            tools.equip(&mut request);
+        }
+        let (terms, estimate) = (&self.terms[seat], request.text_bytes() / BYTES_PER_TOKEN);
         if let Some(cap) = terms
             .max_input_tokens
             .filter(|&cap| estimate > cap as usize || consultation.over_cap == Some(cap))
@@ -121,38 +147,87 @@ impl Machine {
             return Some(Work::Refused(Performed::Failed { message: too_long(cap), kind }));
         }
         request.max_tokens = request.max_tokens.or(terms.max_tokens);
+        let is_prose = agent.writes_prose() && !attempt.by_edits;
+        self.afford(task, seat, request, |call| Work::Call(Call { is_prose, ..call }))
+    }
+
+    /// The `work` that makes a call, if the budget has room for it. `None` if it may have later.
+    pub(super) fn afford(
+        &mut self,
+        task: TaskId,
+        seat: usize,
+        mut request: Request,
+        work: impl FnOnce(Call) -> Work,
+    ) -> Option<Work> {
         let cap = request.max_tokens;
-        match self.ledger.admit(task, &mut request, terms) {
+        match self.ledger.admit(task, &mut request, &self.terms[seat]) {
             Admission::Granted(reservation) => {
-                let number = self.calls.get(&scene.step).map_or(1, |calls| calls + 1);
-                Some(Work::Call(Call {
-                    seat,
-                    request,
-                    model: self.plan.seat_at(seat).terms.name.clone(),
-                    cap,
-                    number,
-                    is_prose: agent.writes_prose() && !attempt.by_edits,
-                    reservation,
-                }))
+                let number = self.calls.get(&request.step).map_or(1, |calls| calls + 1);
+                let model = self.plan.seat_at(seat).terms.name.clone();
+                Some(work(Call { seat, request, model, cap, number, is_prose: false, reservation }))
             }
             Admission::Later => None,
             Admission::Refused => Some(Work::Refused(Performed::OverBudget)),
         }
     }
 
+    pub(super) fn account_for(
+        &mut self,
+        step: &Arc<str>,
+        receipt: &Receipt,
+        issued: Duration,
+        fault: Option<String>,
+    ) {
+        let (model, usage) = (receipt.model.clone(), receipt.usage());
+        self.ledger.charge(receipt.charge, usage);
+        let millis = millis(self.ledger.time.saturating_sub(issued));
+        self.events.push(Event::CallFinished { step: step.clone(), model, usage, millis, fault });
+    }
+
+    /// Takes the result of whatever was done for a consultation.
+    pub(super) fn confer(
+        &mut self,
+        post: Post,
+        consultation: &mut Consultation,
+        result: &Performed,
+        issued: Duration,
+    ) -> Option<Progress> {
+        Some(match result {
+            Performed::Replied(receipt) => self.hear(consultation, receipt, issued),
+            Performed::Answered(answer) => consultation.accept(answer.clone()),
+            Performed::Found(found) => self.take_found(post, consultation, found, issued),
+            Performed::Offered { offers, .. } => {
+                consultation.tools.as_mut()?.take_offers(offers);
+                Progress::Again
+            }
+            Performed::Used { outcome, text } => {
+                let took = self.ledger.time.saturating_sub(issued);
+                let call = consultation.tools.as_mut()?.take_result(*outcome, text, took)?;
+                self.events.push(Event::ToolCalled { step: consultation.scene.step.clone(), call });
+                Progress::Again
+            }
+            Performed::Failed { .. } | Performed::OverBudget => return None,
+        })
+    }
+
     /// Takes a model's reply.
-    pub(super) fn hear(
+    fn hear(
         &mut self,
         consultation: &mut Consultation,
         receipt: &Receipt,
         issued: Duration,
     ) -> Progress {
-        let Receipt { model, reply, charge, squeezed, input_over, .. } = receipt.clone();
+        let Receipt { reply, squeezed, input_over, .. } = receipt.clone();
         let step = &consultation.scene.step;
-        let usage = receipt.usage();
-        self.ledger.charge(charge, usage);
         *self.calls.entry(step.clone()).or_default() += 1;
+        self.images.add(reply.images());
 
+        let is_whole = reply.finish == Finish::Complete && input_over.is_none();
+        if is_whole && consultation.tools.as_mut().is_some_and(|tools| tools.begin_round(&reply)) {
+            self.account_for(step, receipt, issued, None);
+            consultation.attempt.repair = None;
+            return Progress::Again;
+        }
         let answer = consultation.agent.read(&reply, &consultation.scene, &consultation.attempt);
         let fault = match &answer {
             Err(Fault::CutOff) if squeezed => {
@@ -160,8 +235,7 @@ impl Machine {
             }
             _ => answer.as_ref().err().map(Fault::to_string),
         };
-        let millis = millis(self.ledger.time.saturating_sub(issued));
-        self.events.push(Event::CallFinished { step: step.clone(), model, usage, millis, fault });
+        self.account_for(step, receipt, issued, fault);
         // A cut-off for want of budget is no fault of the model's, and uses up no repair.
         consultation.calls += u32::from(answer != Err(Fault::CutOff));
         consultation.over_cap = input_over;
@@ -191,7 +265,7 @@ impl Consultation {
     }
 
     /// Takes an answer given in Rust, which gets no repair.
-    pub(super) fn accept(&self, answer: Value) -> Progress {
+    fn accept(&self, answer: Value) -> Progress {
         self.agent
             .accept(answer, &self.scene.routes)
             .map_or_else(Progress::Failed, |output| Progress::Done(Product::Output(output)))

@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use redraft_agents::ModelErrorKind;
-use redraft_graph::{Findings, Sending, Step, Variable};
+use redraft_agents::{Image, ModelErrorKind};
+use redraft_graph::{Findings, Message, Sending, Step, Variable};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Machine;
+use super::board::Board;
 use super::check::verdict_with_command;
 use super::frame::{FrameId, Post, Product};
 use super::human::Asking;
@@ -164,6 +165,7 @@ impl Machine {
                     step: task.step.clone(),
                     sending: sending.clone(),
                     values: values.clone(),
+                    images: self.attachments(sending, &self[task.post.frame].board),
                     key: format!("{}-{id}", self.id),
                 }))),
                 (_, Job::Sleep(until)) => {
@@ -179,6 +181,10 @@ impl Machine {
             effects.push(Effect { task: id, step, work, limit });
         }
         effects
+    }
+
+    pub(super) fn attachments(&self, sending: &Sending, board: &Board) -> Vec<Image> {
+        self.images.within(board.draft().filter(|_| matches!(sending.message, Message::Email(_))))
     }
 
     /// The nearest of the time budget's end and the `timeout` of each step that the task is within.
@@ -217,11 +223,8 @@ impl Machine {
         let progress = match (result, &mut task.job) {
             (Performed::OverBudget, _) => Progress::OverBudget,
             (Performed::Failed { message, .. }, _) => Progress::Failed(message.clone()),
-            (Performed::Replied(receipt), Job::Role(consultation)) => {
-                self.hear(consultation, receipt, task.issued)
-            }
-            (Performed::Answered(answer), Job::Role(consultation)) => {
-                consultation.accept(answer.clone())
+            (_, Job::Role(consultation)) => {
+                self.confer(task.post, consultation, result, task.issued).unwrap_or_else(misfit)
             }
             (Performed::Answered(complaint), Job::Command(job)) => {
                 Progress::Done(verdict_with_command(&job.1, complaint.as_str()))
@@ -232,7 +235,7 @@ impl Machine {
             (Performed::Answered(reply), Job::Send(..)) => {
                 Progress::Done(Product::Output(reply.clone().into()))
             }
-            _ => Progress::Failed("it was given the result of another kind of work".to_owned()),
+            _ => misfit(),
         };
         self.tasks.open.insert(id, task);
         self.advance(id, progress);
@@ -257,6 +260,10 @@ impl Machine {
             }
         }
     }
+}
+
+fn misfit() -> Progress {
+    Progress::Failed("it was given the result of another kind of work".to_owned())
 }
 
 pub(super) fn timed_out(timeout: Duration) -> Performed {

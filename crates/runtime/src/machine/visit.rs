@@ -139,8 +139,13 @@ impl Machine {
         let flow = self[id].flow.clone();
         let step = flow.step(visit.step);
         let (mut outputs, mut longest) = (Vec::new(), Duration::ZERO);
-        for (worker, Slot { done, children, .. }) in step.workers().iter().zip(visit.slots) {
+        for (worker, Slot { done, children, passages, .. }) in
+            step.workers().iter().zip(visit.slots)
+        {
             let Some((product, took)) = done else { continue };
+            if !worker.is_gate() {
+                self[id].board.shown.add(&passages);
+            }
             let output = self.take_in(id, worker, product, &children);
             let output = output.and_then(|output| self.finish(id, worker, output, took));
             outputs.push(output.map_err(|cause| self.blame(id, worker, cause))?);

@@ -1,7 +1,7 @@
 //! Email over SMTP.
 
 use lettre::message::header::ContentType;
-use lettre::message::{Mailbox, Mailboxes};
+use lettre::message::{Attachment, Mailbox, Mailboxes, MultiPart, SinglePart};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use redraft_agents::net::{is_loopback, is_untrusted};
 use reqwest::Url;
@@ -20,17 +20,20 @@ impl Outgoing {
             .parse()
             .map_err(|_| format!("the sender {:?} is not an address", email.from))?;
         let id = format!("<{}@{}>", email.key, from.email.domain());
-        let mut message = Message::builder()
-            .from(from)
-            .subject(&email.subject)
-            .message_id(Some(id))
-            .header(ContentType::TEXT_PLAIN);
+        let mut message =
+            Message::builder().from(from).subject(&email.subject).message_id(Some(id));
         for to in &email.to {
             let mailboxes: Mailboxes =
                 to.parse().map_err(|_| format!("the recipient {to:?} is not an address"))?;
             message = mailboxes.into_iter().fold(message, lettre::message::MessageBuilder::to);
         }
-        let message = message.body(email.body.clone()).map_err(|error| error.to_string())?;
+        let text = SinglePart::plain(email.body.clone());
+        let message = if email.attachments.is_empty() {
+            message.singlepart(text)
+        } else {
+            message.multipart(with_attachments(text, email)?)
+        };
+        let message = message.map_err(|error| error.to_string())?;
         let transport =
             AsyncSmtpTransport::<Tokio1Executor>::from_url(encrypted(&email.smtp)?.as_str());
         Ok(Self { transport: transport.map_err(|error| error.to_string())?.build(), message })
@@ -47,6 +50,16 @@ impl Outgoing {
             }
         })
     }
+}
+
+fn with_attachments(text: SinglePart, email: &Email) -> Result<MultiPart, String> {
+    let mut parts = MultiPart::mixed().singlepart(text);
+    for (number, image) in (1..).zip(&email.attachments) {
+        let kind = ContentType::parse(image.media_type()).map_err(|error| error.to_string())?;
+        let file = Attachment::new(format!("draft-{number}.{}", image.extension()));
+        parts = parts.singlepart(file.body(image.bytes().to_vec(), kind));
+    }
+    Ok(parts)
 }
 
 /// A plain `smtp://` would send its password in the clear, so with one it must use STARTTLS unless

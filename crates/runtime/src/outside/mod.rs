@@ -10,7 +10,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use redraft_agents::net::{Patience, Pool};
 use redraft_agents::provider::Env;
-use serde::Serialize;
+use redraft_agents::{Image, ImageDraft};
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 /// Sends a run's requests and emails, and waits out its pauses. The default uses the network and the
@@ -72,8 +73,15 @@ pub struct Email {
     pub subject: String,
     /// Plain text.
     pub body: String,
+    /// The images in the draft.
+    #[serde(serialize_with = "described")]
+    pub attachments: Vec<Image>,
     /// The same for every try at one visit. It goes into the `Message-ID`.
     pub key: String,
+}
+
+fn described<S: Serializer>(images: &[Image], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(images.iter().map(ImageDraft::from))
 }
 
 pub(crate) struct Network {

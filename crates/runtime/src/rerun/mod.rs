@@ -1,9 +1,10 @@
 //! Tries an edited flow on past runs, and pays only for the requests that changed.
 //!
-//! A rerun sends no request or email, takes no pause, and writes nothing to the journal.
+//! A rerun sends no request or email, calls no tool, takes no pause, and writes nothing to the journal.
 
 mod recording;
 mod report;
+mod tools;
 mod trial;
 
 use std::collections::BTreeMap;
@@ -12,7 +13,7 @@ use std::path::Path;
 
 use futures_util::future::BoxFuture;
 use futures_util::{Stream, TryStreamExt};
-use redraft_graph::{Budget, Kind, Source};
+use redraft_graph::{Budget, Source};
 pub use report::{Flip, Halt, HaltKind, Report, Ruling, Totals};
 
 use self::trial::{Payer, Trial};
@@ -122,8 +123,10 @@ impl<'a> Rerun<'a> {
         }
         let flow = self.runtime.load_source(source, choice)?;
         flow.0.check_prices(self.budget)?;
-        let performed = flow.graph().all_steps().filter(|step| !matches!(step.kind, Kind::Send(_)));
-        self.runtime.world().provides_for(performed).map_err(Error::Missing)?;
+        self.runtime
+            .world()
+            .provides_for_rerun(flow.graph().all_steps())
+            .map_err(Error::Missing)?;
         Ok(flow)
     }
 }

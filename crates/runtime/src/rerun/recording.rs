@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use super::report::Rulings;
+use super::tools::ToolRecording;
 use crate::effect::{Call, Performed};
 use crate::journal::{LastPrompts, Record};
 use crate::machine::{Input, Machine, Resumption, TaskId};
@@ -24,6 +25,7 @@ pub(super) struct Recording {
     /// The limits that the run was given in place of its flow's.
     pub given: Budget,
     pub rulings: Rulings,
+    pub tools: ToolRecording,
     calls: Vec<Recorded>,
     /// The calls that are not yet used, in the order that they went out.
     unused: BTreeMap<Fingerprint, Vec<usize>>,
@@ -59,6 +61,9 @@ impl Recording {
             this.take(input, &events, &mut pending);
             for event in events {
                 this.rulings.follow(&event);
+                if let Event::ToolCalled { step, call } = &event {
+                    this.tools.note_call(step, call);
+                }
                 pending.follow(event);
             }
             for prompt in prompts {
@@ -82,6 +87,9 @@ impl Recording {
         match input {
             Input::Start { inputs, budget, given } => {
                 (self.inputs, self.budget, self.given) = (inputs, budget, given);
+            }
+            Input::Done { result: Performed::Offered { step, offers }, .. } => {
+                self.tools.note_offers(&step, offers);
             }
             Input::Done { task, result } => {
                 if let Some(step) = pending.sends.remove(&task) {
@@ -142,8 +150,7 @@ impl Recording {
 
     /// What came of the step's next visit. The last stands in for any further ones.
     pub(super) fn delivery(&mut self, step: &str) -> Option<Performed> {
-        let results = self.deliveries.get_mut(step)?;
-        if results.len() > 1 { results.pop_front() } else { results.front().cloned() }
+        next_or_last(self.deliveries.get_mut(step)?)
     }
 
     /// The first thing that the run was given which lets this machine go on.
@@ -172,6 +179,10 @@ impl Pending {
             _ => {}
         }
     }
+}
+
+pub(super) fn next_or_last(results: &mut VecDeque<Performed>) -> Option<Performed> {
+    if results.len() > 1 { results.pop_front() } else { results.front().cloned() }
 }
 
 pub(super) fn is_same(one: &Question, other: &Question) -> bool {

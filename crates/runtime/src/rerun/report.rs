@@ -60,6 +60,8 @@ pub enum HaltKind {
     Inputs,
     /// Nobody has answered this question about this draft.
     Person,
+    /// It takes a tool, or a call to one, that the run has no record of.
+    Tool,
     /// The run itself was stopped during this very request.
     Unanswered,
     /// A request changed, and the rerun's budget has no room for it.

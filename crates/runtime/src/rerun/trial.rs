@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use super::recording::{Recording, is_same};
 use super::report::{Halt, HaltKind, Report, Rulings};
-use crate::effect::{Effect, Interest, Performed, Purse, Receipt, Stage, Watcher, Work};
+use crate::effect::{Effect, Interest, Performed, Purse, Receipt, Servers, Stage, Watcher, Work};
 use crate::flow::Plan;
 use crate::journal::Past;
 use crate::machine::{Input, Machine, TaskId, millis};
@@ -58,6 +58,10 @@ pub(super) struct Trial<'a> {
 enum Origin {
     Known(Result<Input, Halt>),
     Perform(Box<Effect>),
+}
+
+fn known(task: TaskId, result: Result<Performed, Halt>) -> Origin {
+    Origin::Known(result.map(|result| Input::Done { task, result }))
 }
 
 impl<'a> Trial<'a> {
@@ -182,11 +186,19 @@ impl<'a> Trial<'a> {
                 })
             }),
             Work::Sleep(_) => Performed::Answered(Value::Null),
-            Work::Rust(_) | Work::Command(_) | Work::Refused(_) => {
+            Work::ListTools(listing) => {
+                let part = self.machine.plan.part_at(listing.serial);
+                let listed = part.map_or(&[][..], |part| &part.tools);
+                return known(effect.task, self.recording.tools.offers(listing, listed));
+            }
+            Work::UseTool(errand) => {
+                return known(effect.task, self.recording.tools.result(errand));
+            }
+            Work::Rust(_) | Work::Command(_) | Work::Search(_) | Work::Refused(_) => {
                 return Origin::Perform(effect.into());
             }
         };
-        Origin::Known(Ok(Input::Done { task: effect.task, result }))
+        known(effect.task, Ok(result))
     }
 
     /// The result, and what was paid for it.
@@ -207,8 +219,14 @@ impl<'a> Trial<'a> {
             models: Arc::default(),
             watcher: Watcher::new(tokio::sync::mpsc::unbounded_channel().0, Interest::Nothing),
             purse: self.payer.purse.clone(),
+            servers: Servers::default(),
         };
-        let Work::Call(call) = &mut effect.work else { return Ok(effect.perform(&stage).await) };
+        let call = match &mut effect.work {
+            Work::Call(call) => Some(call),
+            Work::Search(search) => search.embedding.as_mut(),
+            _ => None,
+        };
+        let Some(call) = call else { return Ok(effect.perform(&stage).await) };
         self.payer.blocked.get().cloned().map_or(Ok(()), Err)?;
         // Only this call's model is opened, and only now.
         let seated = self.runtime.models().open(stage.plan.seat_at(call.seat)).await;
@@ -218,11 +236,9 @@ impl<'a> Trial<'a> {
         let was_squeezed = call.reservation.squeezed;
         let input = effect.perform(&stage).await;
         let Input::Done { result, .. } = &input else { return Ok(input) };
+        *paid = result.receipt().map(Receipt::usage).unwrap_or_default();
         let is_over_budget = match result {
-            Performed::Replied(receipt) => {
-                *paid = receipt.usage();
-                receipt.is_starved() && !was_squeezed
-            }
+            Performed::Replied(receipt) => receipt.is_starved() && !was_squeezed,
             Performed::Failed {
                 message,
                 kind:

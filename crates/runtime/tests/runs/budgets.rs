@@ -9,9 +9,6 @@ use redraft_runtime::{Answer, Budget, Model, Reason, Scripted, Verdict};
 use crate::properties::{random_flow, random_reply};
 use crate::{GATED, begin, builder, drafts, ending, finish, load, refusal, scored};
 
-const PRICED: &str =
-    "models: { default: { model: openai/house, price: { input: 3, output: 15 } } }\n";
-
 #[tokio::test]
 async fn a_raised_budget_goes_on_with_the_drafts_kept_and_no_call_repeated() {
     let verdicts = [
@@ -115,10 +112,10 @@ async fn no_budget_is_ever_exceeded() {
     let mut stopped = 0;
     for seed in 0..200 {
         let rng = &mut Rng::with_seed(seed);
-        let yaml =
-            format!("{}{}", PRICED.replace("price:", "max_tokens: 300, price:"), random_flow(rng));
+        let model = "{ model: openai/house, max_tokens: 300, price: { input: 3, output: 15 } }";
+        let yaml = format!("models: {{ default: {model}, image: {model} }}\n{}", random_flow(rng));
         let model = Greedy(Scripted::new().otherwise(move |request| random_reply(seed, request)));
-        let (runtime, flow) = load(builder().model(model), &yaml);
+        let (runtime, flow) = load(crate::crashes::builder().model(model), &yaml);
         let mut budget = Budget {
             calls: rng.bool().then(|| rng.u64(..6)),
             tokens: rng.bool().then(|| rng.u64(..3_000)),

@@ -11,17 +11,23 @@ use rusqlite::Connection;
 
 use crate::properties::{random_flow, random_reply};
 use crate::sending::Recorder;
+use crate::tools::{Product, price_of};
 use crate::{CONTENT_GENERATOR, brief, finish, inputs, load};
 
 pub(crate) fn builder() -> Builder {
-    crate::builder().outside(Recorder::default())
+    let builder = crate::builder().outside(Recorder::default());
+    builder.tool("price", "A price.", async |product: Product| Ok(product.name.len()))
 }
 
-/// Every kind of step, a repair, and a loop that runs out.
+/// Every kind of step and of effect, a repair, and a loop that runs out.
 pub(crate) const EVERYTHING: &str = "inputs: { request: string }
 state: { rounds: 0 }
+knowledge: { facts: ../../flows/researched-post/knowledge }
 steps:
-  plan: { role: agent, output: { angle: string }, next: each }
+  plan: { role: agent, output: { angle: string }, next: research }
+  research: { role: agent, prompt: Battery life, knowledge: facts, tools: price, max_tool_calls: 3, next: draw }
+  draw: { role: illustrator, next: look }
+  look: { role: reviewer, next: each }
   each:
     flow:
       inputs: { n: integer }
@@ -50,6 +56,12 @@ pub(crate) fn reply(request: &Request) -> Line {
     match &*request.step {
         "plan" if !is_repair => "junk".into(),
         "plan" => json!({ "angle": "calm" }).into(),
+        "research" if !request.forbids_calls && !is_repair => {
+            Line::calls([("price", json!({ "name": "tea" })), ("unlisted", json!({}))])
+        }
+        "research" if !request.forbids_calls => price_of("gin"),
+        "draw" => Line::image(3, 2, 0),
+        "look" => Verdict::retry("Too dark.").into(),
         "supervisor" if shown.contains("reviewer said retry\nwriter") => Line::route("FINISH"),
         "supervisor" => Line::route("WRITER"),
         "reviewer" => {

@@ -13,6 +13,8 @@ mod embedding;
 mod endings;
 mod events;
 mod hosts;
+mod images;
+mod knowledge;
 mod models;
 mod people;
 mod properties;
@@ -24,6 +26,7 @@ mod samples;
 mod sending;
 mod statistics;
 mod store;
+mod tools;
 
 use redraft_runtime::agents::Request;
 use redraft_runtime::{
@@ -51,7 +54,11 @@ fn load(builder: Builder, yaml: &str) -> (Runtime, Flow) {
 }
 
 async fn watch(yaml: &str, model: &(impl Model + Clone)) -> (RunResult, Vec<Event>) {
-    let (runtime, flow) = load(builder().model(model.clone()), yaml);
+    watch_on(builder().model(model.clone()), yaml).await
+}
+
+async fn watch_on(builder: Builder, yaml: &str) -> (RunResult, Vec<Event>) {
+    let (runtime, flow) = load(builder, yaml);
     let mut run = runtime.start(&flow, inputs(&flow), Budget::default()).await.unwrap();
     let mut events = Vec::new();
     while let Some(event) = run.next_event().await {

@@ -6,10 +6,23 @@ use fastrand::Rng;
 use redraft_runtime::agents::Request;
 use redraft_runtime::{Action, Event, Line, Scripted, Status, Verdict, json};
 
-use crate::{builder, watch};
+use crate::crashes::builder;
+use crate::tools::price_of;
+use crate::{load, watch_on};
 
-const ROLES: [&str; 9] =
-    ["supervisor", "writer", "reviewer", "finalizer", "agent", "", "group", "map", "editor"];
+const ROLES: [&str; 11] = [
+    "supervisor",
+    "writer",
+    "reviewer",
+    "finalizer",
+    "agent",
+    "",
+    "group",
+    "map",
+    "editor",
+    "shopper",
+    "illustrator",
+];
 const CHILD: &str =
     "{ steps: { c: { role: agent, next: [{ to: c, when: visits.c < 2, max: 1 }, end] } } }";
 const CONDITIONS: [&str; 4] = ["draft", "not verdict", "verdict == 'retry'", "visits.s0 % 2 == 0"];
@@ -41,6 +54,9 @@ fn any_flow(rng: &mut Rng) -> String {
         let role = match role {
             "" => String::new(),
             "editor" => "role: writer, system: editor, revise: edits, ".to_owned(),
+            "shopper" => {
+                "role: writer, revise: edits, tools: price, max_tool_calls: 2, ".to_owned()
+            }
             "group" => format!(
                 "parallel: {{ a{step}: {{ role: reviewer, system: reviewer }}, b{step}: {{ role: reviewer, system: reviewer too }} }}, "
             ),
@@ -76,6 +92,8 @@ pub(crate) fn random_reply(seed: u64, request: &Request) -> Line {
     );
     match rng.u8(..8) {
         0 => "".into(),
+        roll if request.image.is_some() => Line::image(3, 2, roll.into()),
+        ..6 if !request.tools.is_empty() => price_of("tea"),
         _ if text.starts_with("supervisor") => Line::route(["A", "B"][rng.usize(..2)]),
         roll if text.starts_with("reviewer") => {
             let action = [Action::Proceed, Action::Retry, Action::Retry][usize::from(roll % 3)];
@@ -90,10 +108,9 @@ async fn no_run_exceeds_its_bound_and_none_is_wrongly_approved() {
     let (mut reached, mut approved) = (0, 0);
     for seed in 0..600 {
         let yaml = random_flow(&mut Rng::with_seed(seed));
-        let bound = crate::load(builder(), &yaml).1.bound();
-        let (result, events) =
-            watch(&yaml, &Scripted::new().otherwise(move |request| random_reply(seed, request)))
-                .await;
+        let bound = load(builder(), &yaml).1.bound();
+        let model = Scripted::new().otherwise(move |request| random_reply(seed, request));
+        let (result, events) = watch_on(builder().model(model), &yaml).await;
 
         let steps = events
             .iter()

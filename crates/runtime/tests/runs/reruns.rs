@@ -22,7 +22,7 @@ async fn rerun(runtime: &Runtime, yaml: &str) -> Report {
 }
 
 /// `ending, reused + paid`.
-async fn brief(runtime: &Runtime, yaml: &str) -> String {
+pub(crate) async fn brief(runtime: &Runtime, yaml: &str) -> String {
     let Report { after, halt, reused, paid, .. } = rerun(runtime, yaml).await;
     let end = halt.map_or_else(|| after.unwrap().to_string(), |halt| format!("{:?}", halt.kind));
     format!("{end}, {reused} + {}", paid.calls)

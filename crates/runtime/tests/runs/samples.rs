@@ -1,7 +1,7 @@
 //! Stores that each released format wrote. They stay for good, and are never made again.
 //!
-//! `format-1.db` holds runs of the flow in `crashes.rs`, which has every kind of step, stopped in
-//! each way. `format-1.json` is how that release read them back.
+//! `format-1.db` holds runs of a flow with every kind of step, stopped in each way.
+//! `format-1.json` is how that release read them back.
 
 use redraft_runtime::{Filter, Scripted, Status, json};
 use serde_json::Value;

@@ -40,7 +40,7 @@ impl Recorder {
         Self(Arc::new(Mutex::new((Vec::new(), statuses.iter().copied().collect()))))
     }
 
-    fn sent(&self) -> Vec<Value> {
+    pub(crate) fn sent(&self) -> Vec<Value> {
         self.0.lock().unwrap().0.clone()
     }
 }

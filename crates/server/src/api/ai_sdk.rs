@@ -9,10 +9,10 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
 use futures_util::{FutureExt, StreamExt, stream};
-use redraft_runtime::{Event, Flow, RunResult};
+use redraft_runtime::{Event, Flow};
 use serde_json::{Value, json};
 
-use super::conversation::{Conversation, answer};
+use super::conversation::{Conversation, Said};
 use super::runs::idempotency_key;
 use super::sse;
 use crate::Service;
@@ -39,20 +39,30 @@ pub(super) async fn chat(
     let mut rounds = Rounds::of(&flow);
     let events = service.follow(&id, 0).await?;
     let parts = events.filter_map(move |(_, event)| std::future::ready(rounds.part(event)));
-    let ending = async move { stream::iter(ending(answer(service.wait(&id).await))) };
+    let ending = async move { stream::iter(ending(Said::by(&service, &id).await)) };
     let chunks = stream::iter([start]).chain(parts).chain(ending.flatten_stream());
     let events = chunks.map(|chunk| sse::data(&chunk)).chain(stream::iter([sse::done()]));
     Ok(([("x-vercel-ai-ui-message-stream", "v1")], sse::response(events)).into_response())
 }
 
-fn ending(answer: Result<RunResult, ApiError>) -> Vec<Value> {
+fn ending(answer: Result<Said, ApiError>) -> Vec<Value> {
     match answer {
-        Ok(result) => vec![
-            json!({ "type": "text-start", "id": "answer" }),
-            json!({ "type": "text-delta", "id": "answer", "delta": result.to_string() }),
-            json!({ "type": "text-end", "id": "answer" }),
-            json!({ "type": "finish", "finishReason": "stop", "messageMetadata": { "run": result } }),
-        ],
+        Ok(Said { result, text, images }) => {
+            let words = [
+                json!({ "type": "text-start", "id": "answer" }),
+                json!({ "type": "text-delta", "id": "answer", "delta": text }),
+                json!({ "type": "text-end", "id": "answer" }),
+            ];
+            let words = words.into_iter().filter(|_| !text.is_empty() || images.is_empty());
+            let files = images.iter().map(|image| {
+                json!({ "type": "file", "mediaType": image.media_type(), "url": image.data_url() })
+            });
+            let sources = result.sources.iter().map(|file| {
+                json!({ "type": "source-document", "sourceId": file, "title": file, "mediaType": "text/plain" })
+            });
+            let finish = json!({ "type": "finish", "finishReason": "stop", "messageMetadata": { "run": result } });
+            words.chain(files).chain(sources).chain([finish]).collect()
+        }
         // The client stops reading at the error.
         Err(error) => vec![
             json!({ "type": "message-metadata", "messageMetadata": { "run": error.run } }),

@@ -1,10 +1,11 @@
 //! What the two chat endpoints share: from messages to inputs, and from a result to an answer.
 
-use redraft_runtime::{Flow, JournalError, RunResult, Status};
+use redraft_runtime::{Flow, Image, ImageDraft, JournalError, RunResult, Status};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::Service;
 use crate::error::{ApiError, Code};
 
 /// The input that takes the whole conversation.
@@ -118,4 +119,31 @@ pub(super) fn answer(result: Result<RunResult, JournalError>) -> Result<RunResul
     };
     let error = ApiError::new(Code::NotCompleted, format!("run {} {why}", result.id));
     Err(ApiError { run: Some(Box::new(result)), ..error })
+}
+
+/// An [`answer`] as a chat shows it.
+pub(super) struct Said {
+    pub result: RunResult,
+    /// The output, unless that is one image.
+    pub text: String,
+    pub images: Vec<Image>,
+}
+
+impl Said {
+    /// Waits for the run to stop.
+    pub(super) async fn by(service: &Service, run: &str) -> Result<Self, ApiError> {
+        let result = answer(service.wait(run).await)?;
+        let images = service.runtime().journal().images(run, result.contents()).await?;
+        let is_image =
+            !images.is_empty() && result.output.as_ref().and_then(ImageDraft::of).is_some();
+        Ok(Self { text: if is_image { String::new() } else { result.to_string() }, result, images })
+    }
+
+    /// For a client that takes only text.
+    pub(super) fn markdown(&self) -> String {
+        let images =
+            self.images.iter().map(|it| format!("![{}]({})", ImageDraft::from(it), it.data_url()));
+        let parts = [self.text.clone()].into_iter().chain(images).filter(|part| !part.is_empty());
+        parts.collect::<Vec<_>>().join("\n\n")
+    }
 }

@@ -2,6 +2,7 @@
 
 mod ai_sdk;
 mod conversation;
+mod images;
 mod openai;
 mod openapi;
 mod runs;
@@ -51,6 +52,8 @@ fn endpoints() -> Vec<Endpoint> {
         Endpoint::new(&get, "/v1/runs/{id}/events", "followRun", runs::events)
             .header(runs::LAST_EVENT_ID, "Leaves out the events up to this one")
             .reply::<Event>(200, EVENT_STREAM, "An event in each `data`, until the run stops"),
+        Endpoint::new(&get, "/v1/runs/{id}/images/{sha256}", "getImage", images::show)
+            .reply::<String>(200, "image/*", "The file of an image that the run has made"),
         Endpoint::new(&post, "/v1/runs/{id}/resume", "resumeRun", runs::resume)
             .query::<runs::Manner>()
             .body::<runs::Resumption>()

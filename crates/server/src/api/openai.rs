@@ -8,12 +8,12 @@ use axum::http::HeaderMap;
 use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response};
 use futures_util::{FutureExt, StreamExt, stream};
-use redraft_runtime::{RunResult, Timestamp, Usage};
+use redraft_runtime::{Timestamp, Usage};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::conversation::{Conversation, Message, answer};
+use super::conversation::{Conversation, Message, Said};
 use super::runs::idempotency_key;
 use super::sse;
 use crate::Service;
@@ -52,7 +52,7 @@ pub(super) async fn complete(
         Completion { run: service.start(&flow, order).await?, model, created: Timestamp::now() };
     if stream != Some(true) {
         return Ok(
-            Json(completion.whole(&answer(service.wait(&completion.run).await)?)).into_response()
+            Json(completion.whole(&Said::by(&service, &completion.run).await?)).into_response()
         );
     }
     let with_usage = stream_options.is_some_and(|options| options.include_usage == Some(true));
@@ -60,8 +60,8 @@ pub(super) async fn complete(
         sse::data(&completion.chunk(&json!({ "role": "assistant", "content": "" }), None));
     // Text cannot be taken back, so none is sent before the gates have had their say.
     let rest = async move {
-        stream::iter(match answer(service.wait(&completion.run).await) {
-            Ok(result) => completion.ending(&result, with_usage),
+        stream::iter(match Said::by(&service, &completion.run).await {
+            Ok(said) => completion.ending(&said, with_usage),
             Err(error) => vec![sse::data(&Refusal { error })],
         })
     };
@@ -85,9 +85,9 @@ impl Completion {
         })
     }
 
-    fn whole(&self, result: &RunResult) -> Value {
-        let message =
-            json!({ "role": "assistant", "content": result.to_string(), "refusal": null });
+    fn whole(&self, said: &Said) -> Value {
+        let result = &said.result;
+        let message = json!({ "role": "assistant", "content": said.markdown(), "refusal": null });
         let choice =
             json!({ "index": 0, "message": message, "logprobs": null, "finish_reason": "stop" });
         let mut whole = self.envelope("chat.completion", choice);
@@ -100,8 +100,9 @@ impl Completion {
         self.envelope("chat.completion.chunk", choice)
     }
 
-    fn ending(&self, result: &RunResult, with_usage: bool) -> Vec<Event> {
-        let text = self.chunk(&json!({ "content": result.to_string() }), None);
+    fn ending(&self, said: &Said, with_usage: bool) -> Vec<Event> {
+        let result = &said.result;
+        let text = self.chunk(&json!({ "content": said.markdown() }), None);
         let mut finish = self.chunk(&json!({}), Some("stop"));
         let mut tally = finish.clone();
         finish["run"] = json!(result);

@@ -1,6 +1,6 @@
 //! The two chat endpoints.
 
-use redraft_runtime::{Scripted, Verdict};
+use redraft_runtime::{Line, Scripted, Verdict};
 use redraft_server::Settings;
 use serde_json::{Value, json};
 
@@ -115,4 +115,22 @@ async fn a_flow_with_no_input_takes_no_message() {
         assert_eq!(desk.post(path, asking(false)).await.refusal(), "422 invalid_field messages");
     }
     assert_eq!(desk.model.requests().len(), 0);
+}
+
+#[tokio::test]
+async fn an_image_is_a_file_part_or_markdown_and_has_an_address() {
+    let yaml = "inputs: { request: string }\nsteps: { draw: { role: illustrator, next: end } }";
+    let desk = Desk::open(yaml, Scripted::new().otherwise(|_| Line::image(3, 2, 0))).await;
+
+    let chat = desk.post(CHAT, asking(true)).await;
+    let completion = desk.post(COMPLETIONS, asking(false)).await.is(200);
+
+    let url = chat.events("file")[0]["url"].as_str().unwrap().to_owned();
+    assert!(url.starts_with("data:image/gif;base64,") && chat.events("text-delta").is_empty());
+    assert_eq!(completion["choices"][0]["message"]["content"], format!("![3x2 image]({url})"));
+    let run = &completion["run"];
+    let [id, sha256] = [&run["id"], &run["output"]["sha256"]].map(|it| it.as_str().unwrap());
+    let file = desk.send(&format!("/v1/runs/{id}/images/{sha256}"), &[], None).await;
+    assert_eq!(file.headers()["content-type"], "image/gif");
+    assert_eq!(desk.get(&format!("/v1/runs/{id}/images/0")).await.refusal(), "404 not_found");
 }

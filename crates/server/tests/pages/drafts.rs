@@ -80,3 +80,16 @@ async fn nothing_that_markdown_would_hide_is_left_out() {
         assert_eq!(page.texts(".prose ol li"), ["first", "second"]);
     }
 }
+
+#[tokio::test]
+async fn an_image_is_shown_and_can_be_approved_but_not_edited() {
+    let model = Scripted::new().step("write", [Line::image(30, 20, 0)]);
+    let site = Site::new(&[("art", &SIGNED.replace("writer", "illustrator"))], model).await;
+    let page = site.page(&site.run("art", "A tide").await).await;
+
+    for page in [&page, &site.page("/inbox").await] {
+        assert!(page.attributes("img.picture", "src")[0].starts_with("data:image/gif;base64,"));
+        assert_eq!(page.texts(".choices summary"), ["Reject"]);
+    }
+    assert_eq!(page.attributes("img.picture", "alt"), ["30x20 image"]);
+}

@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use maud::{Markup, html};
+use redraft_runtime::agents::Gallery;
 use redraft_runtime::figures::{count, length};
-use redraft_runtime::{Action, Content, Event, History, Judgement, Status, sha256};
+use redraft_runtime::{Action, Content, Event, History, ImageDraft, Judgement, Status, sha256};
 
 use super::is_live;
 use crate::pages::content::content;
@@ -22,8 +23,8 @@ pub(super) struct Draft<'a> {
     pub verdicts: Vec<&'a Judgement>,
 }
 
-/// Each distinct draft by its SHA-256, which is what a verdict names.
-pub(super) struct Drafts<'a>(IndexMap<std::sync::Arc<str>, Draft<'a>>);
+/// Each distinct draft by its SHA-256, which is what a verdict names; and the run's images.
+pub(super) struct Drafts<'a>(IndexMap<std::sync::Arc<str>, Draft<'a>>, pub &'a Gallery);
 
 impl<'a> Drafts<'a> {
     pub(super) fn of(run: &'a History) -> Self {
@@ -51,7 +52,7 @@ impl<'a> Drafts<'a> {
                 _ => {}
             }
         }
-        Self(drafts)
+        Self(drafts, &run.images)
     }
 
     pub(super) fn find(&self, content: &Content) -> Option<&Draft<'a>> {
@@ -72,7 +73,7 @@ pub(super) fn all(run: &History) -> Markup {
         @if let Some(output) = output {
             section.card #output {
                 div.bar { h2 { "Result" } (copy(output)) }
-                div.page { (content(output, None)) }
+                div.page { (content(output, None, &run.images)) }
             }
         }
         @if is_live(result) { (at_work(run)) }
@@ -92,7 +93,7 @@ pub(super) fn all(run: &History) -> Markup {
                     details.card.draft id={ "draft-" (sha256) } open[is_kept || age < OPEN_DRAFTS] {
                         (summary(draft, is_kept.then_some(standing), is_kept && result.approved))
                         div.judged {
-                            div.page { (content(draft.content, draft.before)) (copy(draft.content)) }
+                            div.page { (content(draft.content, draft.before, &run.images)) (copy(draft.content)) }
                             @if draft.verdicts.is_empty() { p.hint { (unjudged(run, draft.content)) } }
                             @else { (verdicts(draft.verdicts.iter().copied())) }
                         }
@@ -116,7 +117,7 @@ fn summary(draft: &Draft<'_>, standing: Option<&str>, is_approved: bool) -> Mark
         summary {
             h3 { "Draft " (draft.number) }
             @if let Some(standing) = standing { span.tag { (standing) } }
-            span.meta { span { "by " (draft.step) } span { (length(draft.content.text())) } }
+            span.meta { span { "by " (draft.step) } span { (length(draft.content)) } }
             @if let Some((tone, word)) = outcome { span.pill.(tone) { (word) } }
         }
     }
@@ -131,7 +132,9 @@ fn unjudged(run: &History, draft: &Content) -> &'static str {
 }
 
 fn copy(content: &Content) -> Markup {
-    html! { button.small type="button" data-copy=(content) { "Copy" } }
+    html! {
+        @if ImageDraft::of(content).is_none() { button.small type="button" data-copy=(content) { "Copy" } }
+    }
 }
 
 /// The steps in progress. The script fills in their text as it streams.

@@ -43,6 +43,7 @@ pub(super) fn page(run: &History, flow: Option<&graph::Flow>) -> Markup {
                 @if let Some(flow) = flow {
                     section.card { (picture("Path", flow, Some(&progress(run)))) }
                 }
+                (sources(result))
                 section.card { h2 { "Time and money" } (timeline::of(run)) }
                 details.card {
                     summary { h2 { "Inputs" } }
@@ -52,6 +53,18 @@ pub(super) fn page(run: &History, flow: Option<&graph::Flow>) -> Markup {
                         }
                     }
                 }
+            }
+        }
+    }
+}
+
+fn sources(result: &RunResult) -> Markup {
+    html! {
+        @if !result.sources.is_empty() || !result.skipped.is_empty() {
+            section.card #sources {
+                h2 { "Sources" }
+                ul.items { @for file in &result.sources { li dir="auto" { (file) } } }
+                @for file in &result.skipped { p.hint { "Skipped " (file) "." } }
             }
         }
     }

@@ -2,7 +2,9 @@
 
 use maud::{Markup, html};
 use redraft_runtime::figures::{self, grouped};
-use redraft_runtime::{Budget, Content, Event, History, Question, Reason, RunResult, Status, json};
+use redraft_runtime::{
+    Budget, Content, Event, History, ImageDraft, Question, Reason, RunResult, Status, json,
+};
 use serde_json::Value;
 
 use super::drafts::Drafts;
@@ -44,7 +46,7 @@ pub(in crate::pages) fn with_drafts(run: &History) -> Markup {
 
 fn judged(draft: &Content, drafts: &Drafts<'_>) -> Markup {
     let given = drafts.find(draft).into_iter().flat_map(|draft| draft.verdicts.iter().copied());
-    html! { div.judged { div.page { (content(draft, None)) } (verdicts(given)) } }
+    html! { div.judged { div.page { (content(draft, None, drafts.1)) } (verdicts(given)) } }
 }
 
 fn address(run: &RunResult, verb: &str) -> String {
@@ -63,7 +65,7 @@ fn question(run: &RunResult, question: &Question, drafts: Option<&Drafts<'_>>) -
             @if let Some((draft, drafts)) = question.draft.as_ref().zip(drafts) { (judged(draft, drafts)) }
             div.choices {
                 (form(&address, &json!({ "question": id, "approve": true }), &html! { button.primary { "Approve" } }))
-                @if let Some(draft) = &question.draft {
+                @if let Some(draft) = question.draft.as_ref().filter(|it| ImageDraft::within(it).is_empty()) {
                     details.edit name=(id) {
                         summary.button { "Edit" }
                         (form(&address, &json!({ "question": id, "approve": true, "edit": "" }), &editor(id, draft)))

@@ -1,7 +1,7 @@
 //! Where a run's time and money went, a visit to a row.
 
 use maud::{Markup, html};
-use redraft_runtime::{Event, History, Timestamp, Visit};
+use redraft_runtime::{Event, History, Timestamp, ToolOutcome, ToolRun, Visit};
 
 use super::is_live;
 use crate::pages::charts::{Span, share, track};
@@ -27,7 +27,7 @@ pub(super) fn of(run: &History) -> Markup {
                             span.number { (dollars(cost)) }
                         }
                     }
-                    (particulars(visit))
+                    (particulars(run, visit))
                 } }
             }
         }
@@ -53,7 +53,7 @@ fn working_clock(run: &History) -> (Vec<u64>, u64) {
     (starts, clock + if is_live(&run.result) { between(last, Timestamp::now()) } else { 0 })
 }
 
-fn particulars(visit: &Visit) -> Markup {
+fn particulars(run: &History, visit: &Visit) -> Markup {
     html! {
         div.particulars {
             p.meta {
@@ -62,9 +62,30 @@ fn particulars(visit: &Visit) -> Markup {
                 @if let Some(number) = visit.draft_number { span { "wrote draft " (number) } }
                 @if let Some(next) = &visit.next { span { "then " (next) } }
             }
+            @for passage in &visit.passages {
+                details { summary { "Read " (passage.source) } div.verbatim dir="auto" { (passage.text) } }
+            }
+            @for call in visit.calls.iter().flat_map(|call| &call.tool_calls) { (tool_call(call)) }
             @for fault in visit.calls.iter().filter_map(|call| call.fault.as_ref()) { p.fault { (fault) } }
             @if let Some(output) = visit.output.as_ref().filter(|_| visit.draft.is_none()) {
-                (content(output, None))
+                (content(output, None, &run.images))
+            }
+        }
+    }
+}
+
+fn tool_call(call: &ToolRun) -> Markup {
+    let trouble = match call.outcome {
+        ToolOutcome::Answered => None,
+        ToolOutcome::Failed => Some("failed"),
+        ToolOutcome::Refused => Some("not run"),
+    };
+    html! {
+        details {
+            summary { "Called " code { (call.tool) } @if let Some(it) = trouble { " " span.fault { (it) } } }
+            dl.fields {
+                dt { "Arguments" } dd.verbatim dir="auto" { (call.arguments) }
+                dt { "Result" } dd.verbatim dir="auto" { (call.text) }
             }
         }
     }
