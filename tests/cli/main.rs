@@ -15,6 +15,7 @@ mod endings;
 mod environment;
 mod examples;
 mod images;
+mod import;
 mod inputs;
 mod kinds;
 #[cfg(feature = "local")]

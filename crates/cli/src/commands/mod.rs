@@ -4,6 +4,7 @@ mod batch;
 mod check;
 mod completions;
 mod graph;
+mod import;
 mod new;
 mod prune;
 mod rerun;
@@ -64,6 +65,7 @@ enum Command {
     Check(check::Check),
     Test(test::Test),
     Graph(graph::Graph),
+    Import(import::Import),
     Schema(schema::Schema),
     Completions(completions::Completions),
 }
@@ -106,6 +108,7 @@ impl Cli {
             Command::Check(command) => command.execute(builder),
             Command::Test(command) => command.execute(&builder),
             Command::Graph(command) => command.execute(builder),
+            Command::Import(command) => command.execute(),
             Command::Schema(_) => schema::execute(),
             Command::Completions(command) => command.execute(),
         }
