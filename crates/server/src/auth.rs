@@ -8,6 +8,7 @@ use axum::response::{IntoResponse, Response};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
+use crate::api::flowise;
 use crate::error::{ApiError, Code};
 use crate::{SetupError, pages};
 
@@ -43,11 +44,14 @@ pub(crate) async fn require(State(token): State<Token>, request: Request, next: 
     if token.admits(header(&request, &AUTHORIZATION)) {
         return next.run(request).await;
     }
-    let body = if wants_page(&request) {
+    let message = "send the server's token as `Authorization: Bearer TOKEN`";
+    let error = ApiError::new(Code::Unauthorized, message);
+    let body = if request.uri().path().starts_with(flowise::PREFIX) {
+        flowise::Failure::from(error).into_response()
+    } else if wants_page(&request) {
         pages::shell(request.uri())
     } else {
-        let message = "send the server's token as `Authorization: Bearer TOKEN`";
-        ApiError::new(Code::Unauthorized, message).into_response()
+        error.into_response()
     };
     (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], body).into_response()
 }

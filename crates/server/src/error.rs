@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::RETRY_AFTER;
+use axum::http::response::Parts;
 use axum::response::{IntoResponse, Response};
 use redraft_runtime::graph::InputError;
 use redraft_runtime::{Error, JournalError, ResumeError, RunResult};
@@ -166,13 +167,20 @@ impl From<Error> for ApiError {
     }
 }
 
-impl IntoResponse for ApiError {
-    fn into_response(self) -> Response {
+impl ApiError {
+    /// The status and headers of its response. A fault of the server's own is logged.
+    pub(crate) fn head(&self) -> Parts {
         if matches!(self.code, Code::Internal | Code::CannotRun) {
             tracing::error!(cause = self.message, "a request failed");
         }
         let retry = matches!(self.code, Code::QueueFull | Code::Stopping)
             .then_some([(RETRY_AFTER, RETRY_AFTER_SECONDS)]);
-        (self.code.status(), retry, Json(Refusal { error: self })).into_response()
+        (self.code.status(), retry, ()).into_response().into_parts().0
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        (self.head(), Json(Refusal { error: self })).into_response()
     }
 }

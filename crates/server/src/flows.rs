@@ -74,6 +74,11 @@ impl Flows {
         }
     }
 
+    /// The served flows whose files have `part` in their names.
+    pub(crate) fn in_files_named(&self, part: &str) -> impl Iterator<Item = &Flow> {
+        self.served.values().filter(move |flow| file_name(path_of(flow)).contains(part))
+    }
+
     fn reads(&self, path: &Path) -> bool {
         let mut files = self.loaded.values().flat_map(|flow| flow.graph().source().files.keys());
         files.any(|file| Path::new(file) == path)

@@ -1,4 +1,4 @@
-//! What the two chat endpoints share: from messages to inputs, and from a result to an answer.
+//! What the chat endpoints share: from messages to inputs, and from a result to an answer.
 
 use redraft_runtime::{Flow, Image, ImageDraft, JournalError, RunResult, Status};
 use schemars::JsonSchema;
@@ -9,7 +9,7 @@ use crate::Service;
 use crate::error::{ApiError, Code};
 
 /// The input that takes the whole conversation.
-const HISTORY: &str = "messages";
+pub(super) const HISTORY: &str = "messages";
 
 /// Other keys are allowed, and ignored.
 #[derive(Deserialize, JsonSchema)]
@@ -79,7 +79,8 @@ impl Conversation {
         let first = fields.iter().next().filter(|(name, _)| *name != HISTORY);
         let whole = fields.iter().find(|(name, _)| *name == HISTORY);
         let first = first.map(|(name, _)| (name, fields.convert(name, &request)));
-        let whole = whole.map(|(name, schema)| (name, history(&messages, schema)));
+        let turns = messages.iter().map(|message| (&*message.role, message.text()));
+        let whole = whole.map(|(name, schema)| (name, history(turns, schema)));
         for (name, value) in first.into_iter().chain(whole) {
             if inputs.insert(name.to_owned(), value).is_some() {
                 let message =
@@ -92,8 +93,7 @@ impl Conversation {
 }
 
 /// A list of `{ role, content }`, or a transcript for an input that is text.
-fn history(messages: &[Message], schema: &Value) -> Value {
-    let turns = messages.iter().map(|message| (&message.role, message.text()));
+pub(super) fn history<'a>(turns: impl Iterator<Item = (&'a str, String)>, schema: &Value) -> Value {
     let turns = turns.filter(|(_, text)| !text.is_empty());
     if schema["type"] == "string" {
         turns.map(|(role, text)| format!("{role}: {text}")).collect::<Vec<_>>().join("\n\n").into()

@@ -2,6 +2,7 @@
 
 mod ai_sdk;
 mod conversation;
+pub(crate) mod flowise;
 mod images;
 mod openai;
 mod openapi;
@@ -22,6 +23,7 @@ fn endpoints() -> Vec<Endpoint> {
     let run_once_stored = "The run so far, once this is stored";
     let same_run = "The same key and inputs give the same run";
     let completion = "A chat completion in OpenAI's format, or with `stream` its chunks";
+    let prediction = "A prediction in Flowise's format, or with `streaming` its events";
     vec![
         Endpoint::new(&get, "/health", "health", status::health)
             .open()
@@ -74,6 +76,14 @@ fn endpoints() -> Vec<Endpoint> {
             .json::<Value>(200, "Each flow as a model, in OpenAI's format"),
         Endpoint::new(&get, "/v1/models/{name}", "getModel", openai::model)
             .json::<Value>(200, "The flow as a model, in OpenAI's format"),
+        Endpoint::new(&post, "/api/v1/prediction/{name}", "predict", flowise::predict)
+            .body::<flowise::PredictionRequest>()
+            .reply::<Value>(200, EVENT_STREAM, prediction)
+            .json::<flowise::Prediction>(200, prediction)
+            .refusal::<flowise::Failure>(),
+        Endpoint::new(&get, "/api/v1/chatflows-streaming/{name}", "canStream", flowise::can_stream)
+            .open()
+            .json::<Value>(200, "That any flow can stream, which Flowise's SDK asks with no token"),
     ]
 }
 

@@ -27,6 +27,7 @@ pub(super) struct Endpoint {
     headers: Vec<Value>,
     body: Option<Describe>,
     replies: Vec<(u16, &'static str, &'static str, Describe)>,
+    refusal: Describe,
 }
 
 impl Endpoint {
@@ -46,6 +47,7 @@ impl Endpoint {
             headers: Vec::new(),
             body: None,
             replies: Vec::new(),
+            refusal: SchemaGenerator::subschema_for::<Refusal>,
         }
     }
 
@@ -67,6 +69,10 @@ impl Endpoint {
 
     pub(super) fn body<T: JsonSchema>(self) -> Self {
         Self { body: Some(SchemaGenerator::subschema_for::<T>), ..self }
+    }
+
+    pub(super) fn refusal<T: JsonSchema>(self) -> Self {
+        Self { refusal: SchemaGenerator::subschema_for::<T>, ..self }
     }
 
     pub(super) fn json<T: JsonSchema>(self, status: u16, description: &'static str) -> Self {
@@ -104,9 +110,8 @@ impl Endpoint {
         let replies = self.replies.iter().map(|&(status, media_type, description, schema)| {
             (status.to_string(), media_type, description, schema)
         });
-        let refusal: Describe = SchemaGenerator::subschema_for::<Refusal>;
         for (status, media_type, description, schema) in
-            replies.chain([("default".to_owned(), JSON, "A refusal", refusal)])
+            replies.chain([("default".to_owned(), JSON, "A refusal", self.refusal)])
         {
             let response = &mut operation["responses"][status];
             response["description"] = description.into();

@@ -53,8 +53,7 @@ impl Service {
 
     async fn admit(&self, flow: &Flow, order: Order) -> Result<Arc<str>, ApiError> {
         let (name, sent) = (flow.graph().name(), order.inputs);
-        let key =
-            order.key.map(|key| serde_json::json!([self.0.host.name(), name, key]).to_string());
+        let key = order.key.map(|key| self.own_key(flow, &key));
         // Before the queue is looked at, since a repeat takes no room.
         if let Some(id) = self.started_with(key.as_deref(), &sent).await? {
             return Ok(id);
@@ -76,6 +75,16 @@ impl Service {
             }
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// An [`Order`]'s key belongs to one flow of one server.
+    fn own_key(&self, flow: &Flow, key: &str) -> String {
+        serde_json::json!([self.0.host.name(), flow.graph().name(), key]).to_string()
+    }
+
+    /// The id of the run that an [`Order`] with this key has started, or would.
+    pub(crate) fn id_for(&self, flow: &Flow, key: &str) -> Arc<str> {
+        Start::id_for(&self.own_key(flow, key))
     }
 
     async fn started_with(

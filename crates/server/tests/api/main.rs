@@ -7,5 +7,6 @@ mod chat;
 mod desk;
 mod events;
 mod flows;
+mod predictions;
 mod refusals;
 mod runs;

@@ -12,7 +12,9 @@ async fn every_path_but_health_needs_the_token_and_no_other_site_is_let_in() {
     let desk = Desk::open(GATED, script([])).await;
     let description = desk.get("/openapi.json").await.json();
     let paths = description["paths"].as_object().unwrap().keys().map(String::as_str);
-    for path in paths.chain(["/", "/nowhere"]).filter(|path| *path != "/health") {
+    // Flowise's paths refuse in its shape, and are tested with it.
+    let is_ours = |path: &&str| *path != "/health" && !path.starts_with("/api/v1/");
+    for path in paths.chain(["/", "/nowhere"]).filter(is_ours) {
         for (method, token) in [
             ("GET", ""),
             ("POST", "Bearer secre"),
