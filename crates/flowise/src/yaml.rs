@@ -248,12 +248,13 @@ fn is_block(text: &str) -> bool {
 
 fn scalar(text: &str, is_in_brackets: bool) -> String {
     let is_one_line = is_literal(text) && !text.contains(['\n', '\t']);
+    let is_cut_short = text.ends_with(':')
+        || text.contains(": ")
+        || text.contains(" #")
+        || (is_in_brackets && text.contains([',', '[', ']', '{', '}', '?']));
     let is_plain = is_one_line
         && text.starts_with(|first: char| first.is_alphabetic() || first == '(')
-        && !text.ends_with(':')
-        && !text.contains(": ")
-        && !text.contains(" #")
-        && !(is_in_brackets && text.contains([',', '[', ']', '{', '}', '?']))
+        && !is_cut_short
         && !WORDS.iter().any(|word| word.eq_ignore_ascii_case(text));
     if is_plain {
         text.to_owned()

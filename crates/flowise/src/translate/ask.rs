@@ -104,15 +104,20 @@ impl<'a> Translator<'a> {
         for (store, name) in stores.iter().zip(&names) {
             self.knowledge.put(name, format!("knowledge/{name}"));
             self.remarks.missing(format!(
-                "Put the documents of the store {} in the folder `knowledge/{name}` beside this file.",
+                "Put the documents of the store {} in the folder `knowledge/{name}` beside this \
+                 file.",
                 listed([store])
             ));
         }
         self.remarks.note("A model hands on the passages that are found, which takes one call.");
-        let query = if query.trim().is_empty() { "{{ question }}" } else { query.trim() };
+        // A step searches mainly by its flow's inputs, so the query gets a flow of its own.
         let step = Map::block().with("role", "agent").with("context", "none");
         let step = step.with("knowledge", names).with("system", RETRIEVER_SYSTEM);
-        step.with("prompt", self.template(query, Site::Run))
+        let step = step.with("prompt", "{{ inputs.query }}").with("next", "end");
+        let flow = Map::block().with("inputs", json!({ "query": "string" }));
+        let flow = flow.with("steps", Map::block().with("search", step));
+        let with = Map::default().with("query", self.argument(query));
+        Map::block().with("with", with).with("flow", flow)
     }
 }
 

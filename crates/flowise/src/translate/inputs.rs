@@ -22,7 +22,8 @@ impl Translator<'_> {
         }
         if !["", "chatInput", "formInput"].contains(&&*start.input) {
             self.remarks.todo(format!(
-                "Flowise started this flow by a {}. Start it with `redraft run`, or through `serve`.",
+                "Flowise started this flow by a {}. Start it with `redraft run`, or through \
+                 `serve`.",
                 listed([&start.input])
             ));
             self.scope.inputs.put(QUESTION, json!({ "type": "string", "default": "" }));

@@ -84,7 +84,7 @@ impl<'a> Translator<'a> {
                 step.put("temperature", serde_json::json!(temperature));
             }
             Some(_) => {
-                self.remarks.note("Its temperature is left out, since the model refuses it.")
+                self.remarks.note("Its temperature is left out, since the model refuses it.");
             }
             None => {}
         }

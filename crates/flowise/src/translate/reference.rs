@@ -134,7 +134,10 @@ impl Translator<'_> {
             }
             ("current_date_time", "", _) => text("run.started".to_owned()),
             ("file_attachment", "", _) => {
-                self.remarks.todo("Uploads do not come along. Give the file's text as the input `file_attachment`.");
+                self.remarks.todo(
+                    "Uploads do not come along. Give the file's text as the input \
+                     `file_attachment`.",
+                );
                 text(self.input(first, optional))
             }
             ("runtime_messages_length", "", _) => Some(self.replies_so_far()),
@@ -168,7 +171,8 @@ impl Translator<'_> {
         }
         let expression = if !site.reads_env() {
             self.remarks.todo(format!(
-                "Flowise's variable `{name}` is now an input. Give it a `default`, unless it is a secret."
+                "Flowise's variable `{name}` is now an input. Give it a `default`, unless it is a \
+                 secret."
             ));
             self.input(name, "string".into())
         } else if self.env.holds_secret(name) {
@@ -186,12 +190,12 @@ impl Translator<'_> {
 
     fn other_node(&mut self, id: &str, path: &str, site: Site) -> Option<Reference> {
         let node = *self.export.ids.get(id)?;
-        let path = match head(path) {
-            ("" | "output", rest) => rest,
-            _ => return None,
-        };
+        let ("" | "output", path) = head(path) else { return None };
         if site == Site::Update(node) {
-            self.remarks.note("In `set`, its own name means this visit's output. In Flowise it meant the last one's.");
+            self.remarks.note(
+                "In `set`, its own name means this visit's output. In Flowise it meant the last \
+                 one's.",
+            );
         }
         let output = if self.scope.copies.contains_key(&node) {
             self.output_of(node)

@@ -50,7 +50,7 @@ impl From<Edge> for Yaml {
 }
 
 impl Translator<'_> {
-    pub(super) fn route(&mut self, stop: StopId, step: &mut Map) -> Result<(), Error> {
+    pub(super) fn route(&mut self, stop: StopId, keys: &mut Map) -> Result<(), Error> {
         self.remark_on_branches(stop);
         let conditions: Vec<String> = match self.kind(stop) {
             Kind::Condition(tests) => {
@@ -67,11 +67,11 @@ impl Translator<'_> {
             }
             Kind::Human { .. } => {
                 let routes = Map::block().with("proceed", self.edge(stop, PROCEED));
-                step.put("routes", routes.with("retry", self.edge(stop, REJECT)));
+                keys.put("routes", routes.with("retry", self.edge(stop, REJECT)));
                 return Ok(());
             }
             Kind::Loop { .. } => {
-                step.put("next", self.shared_jump(stop));
+                keys.put("next", self.shared_jump(stop));
                 return Ok(());
             }
             _ => Vec::new(),
@@ -81,10 +81,10 @@ impl Translator<'_> {
             .collect();
         let last = self.edge(stop, edges.len());
         if edges.is_empty() {
-            step.put("next", last);
+            keys.put("next", last);
         } else {
             edges.push(last);
-            step.put("next", edges);
+            keys.put("next", edges);
         }
         Ok(())
     }
@@ -128,7 +128,10 @@ impl Translator<'_> {
             return Edge::default();
         };
         if has_fallback {
-            self.remarks.note("A spent loop returns the work as `escalated`, in place of Flowise's fallback message.");
+            self.remarks.note(
+                "A spent loop returns the work as `escalated`, in place of Flowise's fallback \
+                 message.",
+            );
         }
         let (scope, next) = (&self.scope, self.scope.stops[stop].next.clone());
         let unattended =
@@ -227,8 +230,9 @@ impl Translator<'_> {
         }
         if !odd.is_empty() {
             self.remarks.todo(format!(
-                "As in Flowise, the way to {} is not as it was drawn. Of an output not taken, Flowise \
-                 held back the first edge's target, even from the output taken, and let the others run.",
+                "As in Flowise, the way to {} is not as it was drawn. Of an output not taken, \
+                 Flowise held back the first edge's target, even from the output taken, and let \
+                 the others run.",
                 listed(odd)
             ));
         }

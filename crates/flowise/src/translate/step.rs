@@ -4,7 +4,7 @@ use super::answer::Answer;
 use super::env::MOST_SECRETS;
 use super::names::{is_id, listed, member};
 use super::reference::Site;
-use super::template::{Piece, VARIABLE, as_text, inserted, pieces};
+use super::template::{VARIABLE, inserted};
 use super::{MOST_BYTES, Translator, too_large};
 use crate::Error;
 use crate::export::{Kind, shown};
@@ -89,9 +89,9 @@ impl Translator<'_> {
         }
     }
 
-    fn work(&mut self, stop: StopId) -> Result<Work, Error> {
-        let (node, name) = (self.scope.stops[stop].node, self.scope.names[stop].clone());
-        let step = match self.kind(stop) {
+    fn work(&mut self, here: StopId) -> Result<Work, Error> {
+        let (node, name) = (self.scope.stops[here].node, self.scope.names[here].clone());
+        let step = match self.kind(here) {
             Kind::Start(_) | Kind::Condition(_) | Kind::Loop { .. } | Kind::Reply(_) => {
                 Map::block()
             }
@@ -114,7 +114,7 @@ impl Translator<'_> {
                     );
                 }
                 let Some(writer) = writer else {
-                    let step = Map::block().with("human", self.question(stop, question));
+                    let step = Map::block().with("human", self.question(here, question));
                     return Ok(Work { before: Vec::new(), name, step });
                 };
                 let decision = self.step_names.claim_exactly(&format!("{name}_decision"));
@@ -161,16 +161,7 @@ impl Translator<'_> {
         self.remarks.missing(format!(
             "This ran another flow. Import that one too, as `{file}` beside this file."
         ));
-        let question =
-            if input.is_empty() { self.request() } else { self.template(input, Site::Run) };
-
-        let is_text = match pieces(input)[..] {
-            [Piece::Variable(name)] if name != "question" => {
-                self.variable(name, Site::Run).shape.is_text()
-            }
-            _ => true,
-        };
-        let question = if is_text { question } else { as_text(&question) };
+        let question = self.argument(input);
         Map::block().with("flow", file).with("with", Map::default().with("question", question))
     }
 

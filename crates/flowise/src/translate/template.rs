@@ -63,6 +63,22 @@ impl Translator<'_> {
         self.template_with(text, site, literal, |reference| reference.expression)
     }
 
+    /// A template for a sub-flow's input of text. Without one, that is what the user said.
+    pub(super) fn argument(&mut self, text: &str) -> String {
+        match pieces(text.trim())[..] {
+            [] | [Piece::Variable("question")] => self.request(),
+            [Piece::Variable(name)] => {
+                let Reference { expression, shape } = self.variable(name, Site::Run);
+                if shape.is_text() {
+                    inserted(&expression)
+                } else {
+                    as_text(&inserted(&expression))
+                }
+            }
+            _ => self.template(text.trim(), Site::Run),
+        }
+    }
+
     /// A template whose two kinds of piece are written as the caller says.
     pub(super) fn template_with(
         &mut self,

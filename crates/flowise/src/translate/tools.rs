@@ -70,7 +70,8 @@ impl Translator<'_> {
         let server = description(&tool.server)?;
         if tool.needs_approval || tool.actions.is_empty() {
             self.remarks.todo(if tool.needs_approval {
-                "An MCP server is left out: Flowise asked a person before each call, and a step cannot."
+                "An MCP server is left out: Flowise asked a person before each call, and a step \
+                 cannot."
             } else {
                 "An MCP server is left out, since none of its actions was chosen."
             });
@@ -100,7 +101,7 @@ impl Translator<'_> {
                 vec!["This command comes from the export. Read it before you run it.".to_owned()];
             entry.put_under(about, "command", command);
             self.remarks.todo(warning);
-            // They come from the user's own environment, since `PATH` or `NODE_OPTIONS` is a command too.
+            // No value is taken from the export: `PATH` or `NODE_OPTIONS` is a command too.
             let env = pairs(&server["env"]).into_iter().fold(Map::block(), |env, (name, value)| {
                 let value = self.hidden(&name, &value);
                 env.with(&name, self.template(&value, Site::Setup))
@@ -109,7 +110,10 @@ impl Translator<'_> {
         } else {
             let url = self.guarded("url", &text(&server["url"]));
             if url.split('?').next().is_some_and(|path| path.ends_with("/sse")) {
-                self.remarks.todo(format!("The server `{name}` must speak streamable HTTP, and its address looks like SSE's."));
+                self.remarks.todo(format!(
+                    "The server `{name}` must speak streamable HTTP, and its address looks like \
+                     SSE's."
+                ));
             }
             entry.put("url", self.template(&url, Site::Setup));
             entry.put_some("headers", self.headers(&pairs(&server["headers"]), Site::Setup));
