@@ -8,6 +8,7 @@ use regex::Regex;
 
 use crate::secrets::pattern;
 
+const MOST_BYTES: usize = 1 << 20;
 const MOST_TAGS: usize = 5_000;
 const DEEPEST: usize = 64;
 /// Stands for the text's own backslashes, so that those the converter adds can be told from them.
@@ -20,6 +21,9 @@ static ESCAPE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\([[:punct:]])"));
 
 /// The text that a model was sent. What does not begin with a block's tag is not HTML.
 pub(super) fn to_text(saved: &str) -> Result<String, String> {
+    if saved.len() > MOST_BYTES {
+        return Err(format!("is over the limit of {} MiB", MOST_BYTES >> 20));
+    }
     if !HTML.is_match(saved) {
         return Ok(saved.replace("\r\n", "\n"));
     }

@@ -54,7 +54,18 @@ fn what_is_past_a_limit_is_refused() {
     let saying = |text: String| Drawing::new().reply("say", &text).wired("start>say").refusal();
     assert!(saying("<div>".repeat(100)).contains("nested more than 64"));
     assert!(saying("<div>".repeat(100_000)).contains("5000 HTML tags"));
-    assert!(saying("a ".repeat(1_100_000)).contains("limit of 2 MiB"));
+    assert!(
+        saying("a ".repeat(600_000)).contains("`directReplyMessage` is over the limit of 1 MiB")
+    );
+    let talkers = Drawing::new()
+        .llms(&"b".repeat(40))
+        .reply("say", &"{{ runtime_messages_length }}".repeat(30_000));
+    let talkers = talkers.llms(&"c".repeat(40)).wired(&format!(
+        "start>{}>{}>say",
+        "b".repeat(40),
+        "c".repeat(40)
+    ));
+    assert!(talkers.refusal().contains("its flow would be over the limit of 2 MiB"));
     assert!(Drawing::new().llms(&"a ".repeat(500)).refusal().contains("500 nodes"));
     assert!(
         import(&" ".repeat(17 << 20), "test", None).unwrap_err().to_string().contains("16 MiB")
