@@ -64,3 +64,37 @@ fn a_workspace_needs_a_choice_and_a_broken_file_prints_nothing() {
     sandbox.redraft(&["import", "cut.json"]).refuses("cannot import `cut.json`: it is not JSON");
     sandbox.redraft(&["import", "gone.json"]).refuses("cannot read `gone.json`");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_retriever_searches_by_its_query_and_an_agent_calls_its_mcp_server() {
+    let stores = json!([{ "documentStore": "1:Drinks" }]);
+    let retriever = json!({ "retrieverKnowledgeDocumentStores": stores, "retrieverQuery": "tea" });
+    let server = json!({ "command": "sh", "args": ["server.sh"] }).to_string();
+    let config = json!({ "mcpServerConfig": server, "mcpActions": ["second"] });
+    let tool = json!({ "agentSelectedTool": "customMCP", "agentSelectedToolConfig": config });
+    let agent = json!({ "agentTools": [tool], "agentMessages": [{ "content": "From {{ n1 }}" }] });
+    let model = Server::scripted([
+        Reply::text("Steep tea."),
+        // The server answers by a word in the request.
+        Reply::Call("second", json!({ "say": "hello" })),
+        Reply::text("Done."),
+    ]);
+    let sandbox = Sandbox::new()
+        .served_by(&model)
+        .env("PATH", &std::env::var("PATH").unwrap())
+        .file("export.json", export(&[("retriever", retriever), ("agent", agent)]).to_string())
+        .file("server.sh", include_str!("../../crates/mcp/tests/mcp/server.sh"))
+        .file("knowledge/drinks/a.md", "Steep tea.")
+        .file("knowledge/drinks/b.md", "Grind coffee.");
+    let flow = sandbox.redraft(&["import", "export.json"]).exits(0).stdout;
+    let ran = sandbox.file("flow.yaml", flow).redraft(&["run", "flow.yaml", "Not coffee"]);
+    assert_eq!(ran.exits(0).stdout, "Done.\n");
+
+    let asked: Vec<_> = model.asked("messages").iter().map(Value::to_string).collect();
+    assert_has(&asked[0], "Steep tea.");
+    assert_lacks(&asked[0], "Grind");
+    assert_has(&asked[2], "From Steep tea.");
+    assert_has(&asked[2], "Hello");
+    assert_eq!(model.asked("tools")[1].as_array().unwrap().len(), 1);
+}

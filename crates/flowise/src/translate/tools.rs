@@ -41,7 +41,11 @@ impl Translator<'_> {
                 None => lost.push(&tool.name),
             }
         }
-        step.put_some("tools", (!usable.is_empty()).then_some(usable));
+        if !usable.is_empty() {
+            step.put("tools", usable);
+            self.remarks
+                .note("Flowise did not limit its calls to tools. Here `max_tool_calls` does.");
+        }
         let name = &self.scope.names[self.scope.here];
         if !lost.is_empty() {
             self.remarks.todo(format!(
