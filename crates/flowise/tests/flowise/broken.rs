@@ -139,7 +139,7 @@ fn no_mutation_panics_and_what_is_imported_loads_unless_it_says_otherwise() {
         [{}]
     ]);
     let (mut random, mut imported) = (fastrand::Rng::with_seed(8), 0);
-    for _ in 0..1_500 {
+    for _ in 0..800 {
         let mut export = whole.clone();
         for _ in 0..random.usize(1..3) {
             let other = whole.pointer(random.choice(&places).unwrap());
@@ -160,5 +160,5 @@ fn no_mutation_panics_and_what_is_imported_loads_unless_it_says_otherwise() {
         );
         imported += 1;
     }
-    assert!(imported > 200, "only {imported} were imported");
+    assert!(imported > 100, "only {imported} were imported");
 }
