@@ -1,8 +1,9 @@
-//! Measures Redraft beside a hand-written loop. `docs/performance.md` gives the method.
+//! Measures Redraft beside graph-flow and a hand-written loop. `docs/performance.md` gives the method.
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "this is a command")]
 
 mod child;
 mod model;
+mod prose;
 mod scenario;
 mod served;
 mod supervised;
@@ -10,7 +11,7 @@ mod table;
 mod trial;
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
@@ -32,6 +33,9 @@ struct Options {
     /// A `redraft` binary, to measure its commands too
     #[arg(long, value_name = "PATH")]
     redraft: Option<PathBuf>,
+    /// The program in `crates/bench/graph-flow`, to give ratios to it
+    #[arg(long, value_name = "PATH")]
+    graph_flow: Option<PathBuf>,
     /// A Temporal server, to measure a binary that has the `temporal` feature on
     #[arg(long, value_name = "ADDRESS", requires = "redraft")]
     temporal: Option<String>,
@@ -57,6 +61,8 @@ enum Process {
     },
     #[command(hide = true)]
     FillStore { file: PathBuf },
+    #[command(hide = true)]
+    Tools,
 }
 
 fn main() -> Result<()> {
@@ -66,6 +72,7 @@ fn main() -> Result<()> {
         Some(Process::Floor(load)) => child::floor::run(load),
         Some(Process::Embedded { flow, load }) => child::embedded::run(flow, load),
         Some(Process::FillStore { file }) => scenario::store::fill(&file),
+        Some(Process::Tools) => child::tools::serve(),
         None => measure(options),
     }
 }
@@ -76,9 +83,11 @@ fn measure(options: Options) -> Result<()> {
     }
     rlimit::increase_nofile_limit(OPEN_FILES)?;
     let mut contenders = vec![Contender::Floor, Contender::Embedded];
+    if let Some(path) = options.graph_flow {
+        contenders.insert(0, Contender::GraphFlow(binary(&path)?));
+    }
     if let Some(path) = options.redraft {
-        ensure!(path.is_file(), "there is no binary at {}", path.display());
-        let binary = path.canonicalize()?;
+        let binary = binary(&path)?;
         contenders.extend([Contender::Command(binary.clone()), Contender::Batch(binary)]);
     }
     let bench = Bench { contenders, repeat: options.repeat, temporal: options.temporal };
@@ -93,6 +102,11 @@ fn measure(options: Options) -> Result<()> {
     ensure!(!rows.is_empty(), "nothing was measured");
     println!("{}\n{}", table::markdown(&rows), machine()?);
     Ok(())
+}
+
+fn binary(path: &Path) -> Result<PathBuf> {
+    ensure!(path.is_file(), "there is no binary at {}", path.display());
+    Ok(path.canonicalize()?)
 }
 
 fn machine() -> Result<String> {

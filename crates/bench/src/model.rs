@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::Ipv4Addr;
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::extract::State;
+use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{StatusCode, header::CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
@@ -43,12 +44,26 @@ impl Script {
 pub(crate) struct Rule {
     /// What a request's body must all contain.
     marks: Vec<String>,
-    answer: String,
+    /// Given in turn, round and round.
+    answers: Vec<Answer>,
+    given: AtomicUsize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Answer {
+    Text(String),
+    /// Of the tool with this name. It is never streamed.
+    Call(String),
 }
 
 impl Rule {
     pub(crate) fn new(marks: &[&str], answer: impl Into<String>) -> Self {
-        Self { marks: marks.iter().map(|&mark| mark.into()).collect(), answer: answer.into() }
+        Self::in_turn(marks, [Answer::Text(answer.into())])
+    }
+
+    pub(crate) fn in_turn(marks: &[&str], answers: impl IntoIterator<Item = Answer>) -> Self {
+        let marks = marks.iter().map(|&mark| mark.into()).collect();
+        Self { marks, answers: answers.into_iter().collect(), given: AtomicUsize::new(0) }
     }
 }
 
@@ -115,7 +130,16 @@ struct Request {
 
 #[derive(Deserialize)]
 struct Message {
-    content: String,
+    #[serde(default)]
+    content: Value,
+}
+
+impl Message {
+    /// Its text is a string, or a list of parts.
+    fn bytes(&self) -> usize {
+        let parts = self.content.as_array().into_iter().flatten().map(|part| &part["text"]);
+        parts.chain([&self.content]).filter_map(Value::as_str).map(str::len).sum()
+    }
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -129,7 +153,9 @@ pub(crate) async fn serve() -> Result<()> {
     println!("http://{}/v1", listener.local_addr()?);
 
     let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-    let router = Router::new().route("/v1/chat/completions", post(complete));
+    let router = Router::new()
+        .route("/v1/chat/completions", post(complete))
+        .layer(DefaultBodyLimit::disable());
     let (mut input, mut sink) = (tokio::io::stdin(), tokio::io::sink());
     tokio::select! {
         stopped = axum::serve(listener, router.with_state(server.clone())) => stopped?,
@@ -152,9 +178,12 @@ impl Server {
         *self.tally().calls.entry(run).or_default() += 1;
         let request: Request = serde_json::from_str(body)?;
         let matches = |rule: &&Rule| rule.marks.iter().all(|mark| body.contains(mark));
-        let answer = &self.script.rules.iter().find(matches).context("no rule matches")?.answer;
-        let prompt_bytes: usize = request.messages.iter().map(|it| it.content.len()).sum();
-        let (input, output) = (prompt_bytes.div_ceil(4), answer.len().div_ceil(4));
+        let rule = self.script.rules.iter().find(matches).context("no rule matches")?;
+        let turn = rule.given.fetch_add(1, Relaxed);
+        let answer = &rule.answers[turn % rule.answers.len()];
+        let (Answer::Text(text) | Answer::Call(text)) = answer;
+        let prompt_bytes: usize = request.messages.iter().map(Message::bytes).sum();
+        let (input, output) = (prompt_bytes.div_ceil(4), text.len().div_ceil(4));
         {
             let mut tally = self.tally();
             tally.last_answer_tokens = output;
@@ -171,7 +200,16 @@ impl Server {
         let usage = json!({
             "prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output,
         });
-        Ok(if request.stream { streamed(answer, &usage) } else { whole(answer, &usage) })
+        Ok(match answer {
+            Answer::Text(text) if request.stream => streamed(text, &usage),
+            Answer::Text(text) => whole(&json!({ "role": "assistant", "content": text }), &usage),
+            Answer::Call(tool) => {
+                let function = json!({ "name": tool, "arguments": "{}" });
+                let call =
+                    json!({ "id": turn.to_string(), "type": "function", "function": function });
+                whole(&json!({ "role": "assistant", "tool_calls": [call] }), &usage)
+            }
+        })
     }
 
     fn tally(&self) -> MutexGuard<'_, Tally> {
@@ -179,8 +217,7 @@ impl Server {
     }
 }
 
-fn whole(answer: &str, usage: &Value) -> Response {
-    let message = json!({ "role": "assistant", "content": answer });
+fn whole(message: &Value, usage: &Value) -> Response {
     let choice = json!({ "index": 0, "message": message, "finish_reason": "stop" });
     Json(envelope("chat.completion", &[choice], usage)).into_response()
 }

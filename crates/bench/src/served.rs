@@ -8,8 +8,7 @@ use std::process::{Child, Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use reqwest::Response;
 use serde_json::{Value, json};
-use tempfile::TempDir;
-use wait4::Wait4;
+use wait4::{ResourceUsage, Wait4};
 
 use crate::trial::isolate;
 
@@ -19,7 +18,6 @@ const TOKEN: &str = "bench";
 pub(crate) struct Served {
     pub client: Client,
     process: Child,
-    _folder: TempDir,
 }
 
 #[derive(Clone)]
@@ -29,26 +27,24 @@ pub(crate) struct Client {
 }
 
 impl Served {
-    pub(crate) fn start(binary: &Path, flow: &Value, model: &str, places: usize) -> Result<Self> {
-        let folder = tempfile::tempdir()?;
-        let log = folder.path().join("log");
-        fs::write(folder.path().join("flow.yaml"), format!("{flow:#}"))?;
+    pub(crate) fn start(binary: &Path, folder: &Path, model: &str, places: usize) -> Result<Self> {
+        let log = folder.join("log");
         let mut command = Command::new(binary);
         command.args(["serve", ".", "--port", "0", "--concurrency", &places.to_string()]);
-        isolate(&mut command, folder.path(), model).env("REDRAFT_TOKEN", TOKEN);
+        isolate(&mut command, folder, model).env("REDRAFT_TOKEN", TOKEN);
         let mut process = command.stdout(Stdio::piped()).stderr(File::create(&log)?).spawn()?;
         let output = BufReader::new(process.stdout.take().context("the server has no output")?);
         let url = output
             .lines()
             .next()
             .with_context(|| fs::read_to_string(log).unwrap_or_default())??;
-        Ok(Self { client: Client { http: loopback_client()?, url }, process, _folder: folder })
+        Ok(Self { client: Client { http: loopback_client()?, url }, process })
     }
 
-    /// Ends the process, and returns its peak memory in bytes.
-    pub(crate) fn stop(mut self) -> Result<u64> {
+    /// Ends the process, and returns what it took.
+    pub(crate) fn stop(mut self) -> Result<ResourceUsage> {
         self.process.kill()?;
-        Ok(self.process.wait4()?.rusage.maxrss)
+        Ok(self.process.wait4()?.rusage)
     }
 }
 
@@ -57,15 +53,24 @@ pub(crate) fn loopback_client() -> Result<reqwest::Client> {
 }
 
 impl Client {
+    /// Sends a POST if there is a body, and else a GET.
+    pub(crate) async fn send(&self, path: &str, body: Option<Value>) -> Result<Response> {
+        let url = format!("{}{path}", self.url.trim_end_matches('/'));
+        let request = match body {
+            Some(body) => self.http.post(url).body(body.to_string()),
+            None => self.http.get(url),
+        };
+        Ok(request.bearer_auth(TOKEN).send().await?.error_for_status()?)
+    }
+
     /// Starts a run, and opens its event stream.
     pub(crate) async fn follow(&self, request: &str) -> Result<Response> {
-        let start = self.http.post(format!("{}v1/flows/flow/runs?stream=true", self.url));
-        let body = json!({ "inputs": { "request": request } }).to_string();
-        let started = start.bearer_auth(TOKEN).body(body).send().await?.text().await?;
+        let body = json!({ "inputs": { "request": request } });
+        let started =
+            self.send("/v1/flows/flow/runs?stream=true", Some(body)).await?.text().await?;
         let run: Value = serde_json::from_str(&started)?;
         let id = run["id"].as_str().context(started)?;
-        let events = self.http.get(format!("{}v1/runs/{id}/events", self.url));
-        Ok(events.bearer_auth(TOKEN).send().await?.error_for_status()?)
+        self.send(&format!("/v1/runs/{id}/events"), None).await
     }
 }
 

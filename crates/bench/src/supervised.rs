@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::model::{Rule, Script};
 use crate::trial::Workload;
 
-pub(crate) const MAX_LOOPS: usize = 5;
+pub(crate) const MAX_LOOPS: usize = 12;
 pub(crate) const SUPERVISOR: &str = "ROLE:SUPERVISOR
 You run a small editorial desk with two people on it:
 - WRITER: drafts the piece and revises it
@@ -48,6 +48,11 @@ Answer with Markdown and nothing else.";
 
 /// Each call is answered after `latency`.
 pub(crate) fn workload(latency: Duration) -> Workload {
+    with_reviews(1, latency)
+}
+
+/// Each review adds a draft, and four calls.
+pub(crate) fn with_reviews(reviews: usize, latency: Duration) -> Workload {
     let back = json!({ "to": "supervisor", "max": MAX_LOOPS, "exhausted": "finalizer" });
     let flow = json!({
         "inputs": { "request": "string" },
@@ -64,12 +69,12 @@ pub(crate) fn workload(latency: Duration) -> Workload {
         },
     });
     let result = prose("FINAL", 4000);
-    let script = Script { rules: rules(&result), latency, per_token: Duration::ZERO };
-    Workload { flow, script, calls: 8, result }
+    let script = Script { rules: rules(reviews, &result), latency, per_token: Duration::ZERO };
+    Workload { flow, script, calls: 4 + 4 * reviews, result }
 }
 
 /// A run moves on only if each role is shown the work that came before.
-fn rules(result: &str) -> Vec<Rule> {
+fn rules(reviews: usize, result: &str) -> Vec<Rule> {
     let route = |next: &str, instructions: &str| {
         let reasoning = "That is what the work needs now.";
         json!({ "next": next, "instructions": instructions, "reasoning": reasoning }).to_string()
@@ -77,19 +82,28 @@ fn rules(result: &str) -> Vec<Rule> {
     let write =
         route("WRITER", "Write the piece, or revise it to meet every point of the latest review.");
     let review = route("REVIEWER", "Review the latest draft and give specific suggestions.");
-    let feedback = prose("REVIEW-v1", 1000);
-    let verdict = json!({ "feedback": feedback, "score": 60, "action": "retry" }).to_string();
-    vec![
-        Rule::new(&["ROLE:SUPERVISOR", "DRAFT-v2"], route("FINISH", "Produce the final version.")),
-        Rule::new(&["ROLE:SUPERVISOR", "REVIEW-v1"], &write),
-        Rule::new(&["ROLE:SUPERVISOR", "DRAFT-v1"], review),
-        Rule::new(&["ROLE:SUPERVISOR"], write),
-        Rule::new(&["ROLE:WRITER", "DRAFT-v1", "REVIEW-v1"], prose("DRAFT-v2", 4000)),
-        Rule::new(&["ROLE:WRITER"], prose("DRAFT-v1", 4000)),
-        Rule::new(&["ROLE:REVIEWER", "DRAFT-v1", "json_schema"], verdict),
-        Rule::new(&["ROLE:REVIEWER", "DRAFT-v1"], feedback),
-        Rule::new(&["ROLE:FINALIZER", "DRAFT-v2"], result),
-    ]
+    let draft = |number: usize| format!("DRAFT-v{number}");
+    let last = draft(reviews + 1);
+    let mut rules = vec![
+        Rule::new(&["ROLE:FINALIZER", &last], result),
+        Rule::new(&["ROLE:SUPERVISOR", &last], route("FINISH", "Produce the final version.")),
+    ];
+    // Latest first, since a whole history holds the earlier marks too.
+    for round in (1..=reviews).rev() {
+        let (judged, remarks) = (draft(round), format!("REVIEW-v{round}"));
+        let feedback = prose(&remarks, 1000);
+        let verdict = json!({ "feedback": feedback, "score": 60, "action": "retry" }).to_string();
+        rules.extend([
+            Rule::new(&["ROLE:SUPERVISOR", &remarks], &write),
+            Rule::new(&["ROLE:SUPERVISOR", &judged], &review),
+            Rule::new(&["ROLE:WRITER", &judged, &remarks], prose(&draft(round + 1), 4000)),
+            Rule::new(&["ROLE:REVIEWER", &judged, "json_schema"], verdict),
+            Rule::new(&["ROLE:REVIEWER", &judged], feedback),
+        ]);
+    }
+    rules.push(Rule::new(&["ROLE:SUPERVISOR"], write));
+    rules.push(Rule::new(&["ROLE:WRITER"], prose(&draft(1), 4000)));
+    rules
 }
 
 /// Markdown of about this length, with characters that JSON must escape.

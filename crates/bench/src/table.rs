@@ -3,7 +3,8 @@
 pub(crate) struct Row {
     pub measure: String,
     pub decimals: usize,
-    /// By contender. The others are compared with the first.
+    /// By contender. Each is compared with the first that has its unit, which is what follows a
+    /// comma in its name.
     pub figures: Vec<(&'static str, f64)>,
 }
 
@@ -42,11 +43,15 @@ impl Row {
             return String::new();
         };
         let (figure, decimals) = (self.figures[place].1, self.decimals);
-        match place {
-            0 => format!("{figure:.decimals$}"),
-            _ => format!("{figure:.decimals$} ({:.2}×)", figure / self.figures[0].1),
+        match self.figures[..place].iter().find(|(name, _)| unit(name) == unit(contender)) {
+            None => format!("{figure:.decimals$}"),
+            Some((_, first)) => format!("{figure:.decimals$} ({:.2}×)", figure / first),
         }
     }
+}
+
+fn unit(name: &str) -> Option<&str> {
+    Some(name.split_once(", ")?.1)
 }
 
 #[cfg(test)]

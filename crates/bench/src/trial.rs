@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+use tempfile::TempDir;
 use wait4::Wait4;
 
 use crate::child::Load;
@@ -27,6 +28,8 @@ pub(crate) struct Workload {
 
 /// A way to do the runs.
 pub(crate) enum Contender {
+    /// The program in `graph-flow/`.
+    GraphFlow(PathBuf),
     Floor,
     Embedded,
     /// The `run` command of this binary, which does a single run.
@@ -47,6 +50,7 @@ pub(crate) struct Trial {
 impl Contender {
     pub(crate) fn name(&self) -> &'static str {
         match self {
+            Self::GraphFlow(_) => "graph-flow",
             Self::Floor => "Floor",
             Self::Embedded => "Embedded",
             Self::Command(_) => "Command",
@@ -59,10 +63,8 @@ impl Contender {
     }
 
     pub(crate) fn trial(&self, workload: &Workload, load: Load) -> Result<Trial> {
-        let folder = tempfile::tempdir()?;
+        let folder = folder_with(&workload.flow)?;
         let [output, errors] = ["output", "errors"].map(|name| folder.path().join(name));
-        // JSON is YAML.
-        fs::write(folder.path().join(FLOW_FILE), format!("{:#}", workload.flow))?;
         write_rows(&folder.path().join(ROWS_FILE), load.runs)?;
         let model = Model::start(&workload.script)?;
         let mut command = self.command(load)?;
@@ -88,10 +90,11 @@ impl Contender {
     fn command(&self, load: Load) -> Result<Command> {
         let load = [load.runs, load.concurrency].map(|number| number.to_string());
         let mut command = Command::new(match self {
-            Self::Command(binary) | Self::Batch(binary) => binary.clone(),
+            Self::GraphFlow(binary) | Self::Command(binary) | Self::Batch(binary) => binary.clone(),
             Self::Floor | Self::Embedded => std::env::current_exe()?,
         });
         match self {
+            Self::GraphFlow(_) => command.args([FLOW_FILE, ROWS_FILE, &load[1]]),
             Self::Floor => command.arg("floor").args(load),
             Self::Embedded => command.args(["embedded", FLOW_FILE]).args(load),
             Self::Command(_) => command.args(["run", FLOW_FILE, &model::request(0)]),
@@ -107,6 +110,13 @@ impl Contender {
         };
         Ok(command)
     }
+}
+
+pub(crate) fn folder_with(flow: &Value) -> Result<TempDir> {
+    let folder = tempfile::tempdir()?;
+    // JSON is YAML.
+    fs::write(folder.path().join(FLOW_FILE), format!("{flow:#}"))?;
+    Ok(folder)
 }
 
 pub(crate) fn write_rows(path: &Path, runs: usize) -> Result<()> {

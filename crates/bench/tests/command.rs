@@ -12,9 +12,12 @@ fn both_contenders_finish_and_redraft_sends_less() {
     let output = bench(&["start", "--repeat", "1"]);
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let table = String::from_utf8(output.stdout).unwrap();
-    let row = table.lines().find(|line| line.contains("Prompt bytes")).unwrap();
-    let bytes: Vec<u32> = row.split(' ').filter_map(|cell| cell.parse().ok()).collect();
-    assert!(matches!(bytes[..], [floor, redraft] if redraft < floor), "{row}");
+    for (measure, most_percent) in [("Prompt bytes", 60), ("five review rounds", 33)] {
+        let row = table.lines().find(|line| line.contains(measure)).unwrap();
+        let bytes: Vec<u32> = row.split(' ').filter_map(|cell| cell.parse().ok()).collect();
+        let [floor, redraft] = bytes[..] else { panic!("{row}") };
+        assert!(redraft * 100 <= floor * most_percent, "{row}");
+    }
 }
 
 #[test]

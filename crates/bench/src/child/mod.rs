@@ -1,7 +1,8 @@
-//! The contenders that live in this binary. Each prints the text that all of its runs ended with.
+//! The processes that live in this binary. A contender prints the text that all its runs ended with.
 
 pub(crate) mod embedded;
 pub(crate) mod floor;
+pub(crate) mod tools;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};

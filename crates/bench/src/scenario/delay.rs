@@ -20,6 +20,7 @@ use super::{Bench, median};
 use crate::served::{self, Served};
 use crate::table::Row;
 use crate::trial::Contender;
+use crate::trial::folder_with;
 
 const TOKENS: usize = 200;
 const PACE: Duration = Duration::from_millis(10);
@@ -45,7 +46,8 @@ async fn delays(binary: &Path) -> Result<[Vec<f64>; 2]> {
 
     let steps = json!({ "writer": { "role": "writer", "next": "end" } });
     let flow = json!({ "inputs": { "request": "string" }, "steps": steps });
-    let server = Served::start(binary, &flow, &model, 1)?;
+    let folder = folder_with(&flow)?;
+    let server = Served::start(binary, folder.path(), &model, 1)?;
     let through =
         async { read(server.client.follow("Tell the time").await?, "/text", clock).await };
     let through = through.await;

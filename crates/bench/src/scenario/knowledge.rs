@@ -9,11 +9,11 @@ use async_trait::async_trait;
 use redraft_knowledge::{EmbedError, Embedder, Knowledge, Limits};
 
 use super::{Bench, median};
+use crate::prose::Prose;
 use crate::table::Row;
 
 /// A debug build only shows that the scenario works.
 const DOCUMENTS: usize = if cfg!(debug_assertions) { 50 } else { 10_000 };
-const VOCABULARY: f64 = 200_000.0;
 /// That of OpenAI's `text-embedding-3-small`.
 const DIMENSIONS: usize = 1_536;
 /// A file younger than two seconds is read again by every update.
@@ -21,7 +21,7 @@ const SETTLING: Duration = Duration::from_millis(2_100);
 
 #[tokio::main]
 pub(super) async fn measure(bench: &Bench) -> Result<Vec<Row>> {
-    let (folder, mut prose) = (tempfile::tempdir()?, Prose(fastrand::Rng::with_seed(1)));
+    let (folder, mut prose) = (tempfile::tempdir()?, Prose::new());
     let mut bytes = 0;
     for number in 0..DOCUMENTS {
         let document = prose.document();
@@ -92,40 +92,6 @@ async fn timed<T>(work: impl Future<Output = T>) -> (f64, T) {
 
 fn row(measure: &str, millis: f64) -> Row {
     Row { measure: format!("{measure}, ms"), decimals: 1, figures: vec![("Knowledge", millis)] }
-}
-
-/// Made-up words that follow Zipf's law. None is a stop word, so the commonest are searched too.
-struct Prose(fastrand::Rng);
-
-impl Prose {
-    /// About 500 words.
-    fn document(&mut self) -> String {
-        let mut blocks = vec![format!("# {}", self.words(5))];
-        for _ in 0..self.0.usize(1..=5) {
-            blocks.push(format!("## {}", self.words(3)));
-            for _ in 0..self.0.usize(1..=4) {
-                let length = self.0.usize(20..=110);
-                blocks.push(self.words(length) + ".");
-            }
-        }
-        blocks.join("\n\n")
-    }
-
-    fn words(&mut self, count: usize) -> String {
-        (0..count).map(|_| self.word()).collect::<Vec<_>>().join(" ")
-    }
-
-    /// Spells a rank in syllables, so that common words are short.
-    fn word(&mut self) -> String {
-        #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it is a rank")]
-        let mut rank = VOCABULARY.powf(self.0.f64()) as usize;
-        let mut word = String::new();
-        while rank > 0 {
-            word.extend([b"bdfgklmnprtv"[rank % 12], b"aiou"[rank / 12 % 4]].map(char::from));
-            rank /= 48;
-        }
-        word + "k"
-    }
 }
 
 /// An embedder that takes next to no time, so that what is timed is the search.

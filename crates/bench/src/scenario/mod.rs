@@ -8,6 +8,7 @@ mod in_flight;
 mod knowledge;
 mod parallel;
 mod rows;
+mod scale;
 mod start;
 pub(crate) mod store;
 mod streams;
@@ -32,6 +33,7 @@ pub(crate) const SCENARIOS: &[Scenario] = &[
     Scenario { name: "rows", measure: rows::measure },
     Scenario { name: "parallel", measure: parallel::measure },
     Scenario { name: "edits", measure: edits::measure },
+    Scenario { name: "scale", measure: scale::measure },
     Scenario { name: "streams", measure: streams::measure },
     Scenario { name: "delay", measure: delay::measure },
     Scenario { name: "knowledge", measure: knowledge::measure },

@@ -13,6 +13,7 @@ use crate::model::{self, Model};
 use crate::served::{self, Client, Served};
 use crate::supervised;
 use crate::table::Row;
+use crate::trial::folder_with;
 
 const RUNS: usize = 5_000;
 /// Long enough that the last run starts well before the first one ends.
@@ -22,10 +23,11 @@ pub(super) fn measure(bench: &Bench) -> Result<Vec<Row>> {
     let Some(binary) = bench.binary() else { return Ok(Vec::new()) };
     let workload = supervised::workload(LATENCY);
     let model = Model::start(&workload.script)?;
-    let server = Served::start(binary, &workload.flow, &model.url, RUNS)?;
+    let folder = folder_with(&workload.flow)?;
+    let server = Served::start(binary, folder.path(), &model.url, RUNS)?;
     let began = Instant::now();
     let most_open = follow_all(&server.client, &workload.result.as_str().into());
-    let (wall, peak, tally) = (began.elapsed(), server.stop()?, model.stop()?);
+    let (wall, peak, tally) = (began.elapsed(), server.stop()?.maxrss, model.stop()?);
     let most_open = most_open?;
     workload.verify(RUNS, &tally, &workload.result)?;
 
