@@ -56,8 +56,8 @@ impl Library {
         model: Option<&Seated>,
     ) -> Result<(Found, Option<Reply>), Performed> {
         let shelf = {
-            let mut shelves = self.shelves.lock().unwrap_or_else(PoisonError::into_inner);
-            shelves.entry(knowledge.folder.clone()).or_default().clone()
+            let mut all = self.shelves.lock().unwrap_or_else(PoisonError::into_inner);
+            all.entry(knowledge.folder.clone()).or_default().clone()
         };
         let open = || async {
             Knowledge::open(&knowledge.folder, self.home().await?).await.map_err(failure)
