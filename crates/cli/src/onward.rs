@@ -1,6 +1,6 @@
 //! The command that goes on with a run that has stopped.
 
-use redraft_runtime::{Budget, Question, Reason, RunResult};
+use redraft_runtime::{Budget, ImageDraft, Question, Reason, RunResult};
 
 use crate::commands::invocation;
 use crate::output::{Line, Tone};
@@ -58,11 +58,16 @@ fn answers(result: &RunResult, question: &Question, width: usize) -> Vec<Line> {
     let mut lines = vec![Line::default()];
     let label = format!("{} asks", question.step);
     lines.extend(Line::labelled(Tone::Strong, &label, &question.text, width));
-    lines.push(Line::plain("To approve, approve with an edit, or reject:"));
-    lines.extend(
-        ["--approve", "--approve --edit FILE", "--reject TEXT"]
-            .map(|answer| command(result, &format!("--question {} {answer}", question.id))),
-    );
+    let has_image = question.draft.as_ref().is_some_and(|it| !ImageDraft::within(it).is_empty());
+    let (heading, answers): (_, &[&str]) = if has_image {
+        ("To approve or reject:", &["--approve", "--reject TEXT"])
+    } else {
+        let answers = &["--approve", "--approve --edit FILE", "--reject TEXT"];
+        ("To approve, approve with an edit, or reject:", answers)
+    };
+    lines.push(Line::plain(heading));
+    let options = answers.iter().map(|answer| format!("--question {} {answer}", question.id));
+    lines.extend(options.map(|options| command(result, &options)));
     lines
 }
 

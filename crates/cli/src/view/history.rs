@@ -218,7 +218,7 @@ fn summary(visit: &Visit, asks: bool) -> Entry {
     };
     if let (Some(draft), Some(number)) = (&visit.draft, visit.draft_number) {
         entry.add(Tone::Plain, format!("draft {number}"));
-        entry.add(Tone::Plain, length(&draft));
+        entry.add(Tone::Plain, length(draft));
     }
     if let Some(next) = &visit.next {
         entry.add(Tone::Plain, format!("on to {next}"));

@@ -1,6 +1,11 @@
 //! What takes the place of each cargo feature that is off, and says how to get it.
 
-#![allow(clippy::unused_async, clippy::unused_self, reason = "they mirror the real ones")]
+#![allow(
+    clippy::unused_async,
+    clippy::unused_self,
+    clippy::unnecessary_wraps,
+    reason = "they mirror the real ones"
+)]
 
 #[cfg(not(feature = "mcp"))]
 pub(super) mod servers {

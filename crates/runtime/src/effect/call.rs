@@ -77,7 +77,8 @@ impl Call {
                 Some(Attachment::Images(images)) => images.iter().map(Image::sha256).collect(),
                 other => json!(other),
             });
-            settings += &json!((tools, forbids_calls, image, Vec::from_iter(attached))).to_string();
+            settings +=
+                &json!((tools, forbids_calls, image, attached.collect::<Vec<_>>())).to_string();
         }
         sha256(&settings)[..16].into()
     }

@@ -55,15 +55,15 @@ impl Library {
         Query { subject, background }: &Query,
         model: Option<&Seated>,
     ) -> Result<(Found, Option<Reply>), Performed> {
-        let shelf = {
-            let mut all = self.shelves.lock().unwrap_or_else(PoisonError::into_inner);
-            all.entry(knowledge.folder.clone()).or_default().clone()
+        let kept = {
+            let mut shelves = self.shelves.lock().unwrap_or_else(PoisonError::into_inner);
+            shelves.entry(knowledge.folder.clone()).or_default().clone()
         };
         let open = || async {
             Knowledge::open(&knowledge.folder, self.home().await?).await.map_err(failure)
         };
-        let index = shelf.index.get_or_try_init(open).await?;
-        let mut found = shelf.refresh(index, &knowledge.name, model).await.map_err(failure)?;
+        let index = kept.index.get_or_try_init(open).await?;
+        let mut found = kept.refresh(index, &knowledge.name, model).await.map_err(failure)?;
 
         let meter = model.map(Meter::new);
         let query = redraft_knowledge::Query { subject, background };

@@ -141,7 +141,9 @@ impl Machine {
         let drafts: Vec<_> = boards.iter().map(|board| board.draft().cloned()).collect();
         let draft = drafts.iter().any(Option::is_some).then(|| gather(step, drafts)).flatten();
         let (given, is_written) = (board.draft().cloned(), draft.is_some());
-        boards.iter().for_each(|theirs| board.shown.join(&theirs.shown));
+        for theirs in &boards {
+            board.shown.join(&theirs.shown);
+        }
         if let Some(draft) = draft {
             board.write(draft, children.iter().all(|&child| self[child].was_drafted_by_a_writer()));
         }
