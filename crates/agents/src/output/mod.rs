@@ -58,12 +58,12 @@ impl Format {
         if routes.is_empty() {
             return Some(plain.clone());
         }
-        let mut routed = self.routed.lock().unwrap_or_else(PoisonError::into_inner);
-        if routed.len() == MOST_ROUTE_SETS {
-            routed.clear();
+        let mut made = self.routed.lock().unwrap_or_else(PoisonError::into_inner);
+        if made.len() == MOST_ROUTE_SETS {
+            made.clear();
         }
         let names = routes.iter().map(|route| route.name.clone()).collect();
-        let schema = routed.entry(names).or_insert_with_key(|names| {
+        let schema = made.entry(names).or_insert_with_key(|names| {
             let mut strict = plain.strict().clone();
             strict["properties"]["next"]["enum"] = names.iter().map(|name| &**name).collect();
             ReplySchema::new(plain.name(), strict).into()
