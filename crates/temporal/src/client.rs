@@ -54,9 +54,8 @@ impl Temporal {
         let failed = |cause| Error::Connection { address: address.to_owned(), cause };
         let network = NETWORK.as_ref().map_err(|error| failed(error.to_string()))?;
         let connection = network.spawn(Connection::connect(options)).await;
-        let mut connection = connection.map_err(|error| failed(error.to_string()))?.map_err(
-            |error: ClientConnectError| failed(causes(error.source().unwrap_or(&error))),
-        )?;
+        let connection = connection.map_err(|error| failed(error.to_string()))?;
+        let mut connection = connection.map_err(|error| failed(in_words(&error)))?;
         let retries = connection.retry_options_mut();
         (retries.max_elapsed_time, retries.max_retries) = (Some(PATIENCE), 0);
         let client = Client::new(connection, ClientOptions::new(namespace).build())
@@ -118,5 +117,15 @@ impl Temporal {
 
     pub(crate) fn fault(&self, cause: impl std::fmt::Display) -> JournalError {
         JournalError::Cluster(format!("a request to Temporal at {} failed: {cause}", self.address))
+    }
+}
+
+/// The SDK's own message is the debug form of its source.
+fn in_words(error: &ClientConnectError) -> String {
+    match error {
+        ClientConnectError::SystemInfoCallError(status) => {
+            status.source().map_or_else(|| status.message().to_owned(), causes)
+        }
+        other => causes(other.source().unwrap_or(other)),
     }
 }

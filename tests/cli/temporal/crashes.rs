@@ -34,7 +34,7 @@ fn two_hundred_runs_outlive_their_workers_and_the_server() {
     let mut calls = 0;
     let model = Server::answering(move |request| {
         calls += 1;
-        // So that a worker is sure to die with a call in flight.
+        // Only the death of its worker ends this call, so one is sure to be made again.
         if calls == 1 {
             Reply::Stall(String::new())
         } else {

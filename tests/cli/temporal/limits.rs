@@ -34,6 +34,28 @@ fn a_payload_past_the_limit_fails_at_once() {
 
 #[test]
 #[ignore = "needs `temporal` on the PATH"]
+fn a_run_fails_with_its_draft_before_its_history_is_full() {
+    let mut calls = 0;
+    let model = Server::answering(move |_| {
+        calls += 1;
+        Reply::Text(format!("{calls:09}.").repeat(150_000))
+    });
+    let flow = "
+inputs: { request: string }
+steps:
+  writer: { role: writer, context: none, prompt: More., next: { to: writer, max: 40 } }";
+    let (cluster, node) = (Cluster::start(), Sandbox::with_flow(flow));
+    let _worker = cluster.worker(&model);
+
+    let ran = cluster.run(&node, &["--quiet"]).exits(1);
+
+    assert_has(&ran.stderr, "near Temporal's limit");
+    assert_has(&ran.stderr, "start a new run");
+    assert!(ran.stdout.starts_with(&format!("{:09}.", model.count())), "the last draft is kept");
+}
+
+#[test]
+#[ignore = "needs `temporal` on the PATH"]
 fn history_grows_in_step_with_the_run_even_where_its_prompts_grow() {
     let mut calls = 0;
     let model = Server::answering(move |_| {

@@ -1,5 +1,8 @@
 //! Stops, and going on after them. No node here has a key.
 
+use redraft_runtime::agents::roles::Writer;
+use redraft_runtime::{Runtime, json};
+use redraft_temporal::Temporal;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::cluster::{Cluster, id, in_time};
@@ -86,6 +89,43 @@ fn a_worker_that_lacks_a_key_fails_the_step_and_another_goes_on() {
     drop(keyless);
     let _worker = cluster.worker(&model);
     assert_eq!(node.paste(failed.command()).exits(0).stdout, "Done.\n");
+}
+
+#[test]
+#[ignore = "needs `temporal` on the PATH"]
+fn so_does_one_that_lacks_a_role_of_the_program_that_began_the_run() {
+    let (cluster, model) = (Cluster::start(), Server::scripted([]));
+    let _worker = cluster.worker(&model);
+    let flow = ONE_WRITER.replace("role: writer", "role: poet");
+
+    let error = tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let temporal = Temporal::connect(&cluster.address).await.unwrap();
+        let builder = Runtime::builder().env(|_| None).role("poet", Writer).journal_in_memory();
+        let node = builder.cluster(temporal).build().unwrap();
+        let flow = node.load_str("poem.yaml", &flow).unwrap();
+        node.run(&flow, json!({ "request": "Tea" })).await.unwrap_err().to_string()
+    });
+
+    assert_has(&error, "on its worker");
+    assert_has(&error, "unknown role `poet`");
+}
+
+#[test]
+#[ignore = "needs `temporal` on the PATH"]
+fn of_answers_that_race_one_counts() {
+    let model = Server::answering(|_| Reply::text("A post."));
+    let (cluster, node) = (Cluster::start(), Sandbox::with_flow(SIGNED));
+    let _worker = cluster.worker(&model);
+    let asked = cluster.run(&node, &["--json"]).exits(4).json();
+    let question = asked["questions"][0]["id"].as_str().unwrap();
+    let answer = ["resume", id(&asked), "--question", question, "--reject", "Again."];
+
+    let nodes = [(); 4].map(|()| Sandbox::new());
+    let racers = nodes.each_ref().map(|node| cluster.command(node, &answer).spawn().unwrap());
+    let mut codes = racers.map(|racer| racer.wait_with_output().unwrap().status.code().unwrap());
+
+    codes.sort_unstable();
+    assert_eq!((codes, model.count()), ([2, 2, 2, 4], 2));
 }
 
 #[test]

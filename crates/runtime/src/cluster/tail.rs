@@ -8,7 +8,8 @@ use super::transcript::Transcript;
 use super::{Cluster, Mark, Page, Reading};
 use crate::JournalError;
 
-const CLOSED_AT_WORK: &str = "its workflow was ended from outside, so it cannot go on";
+const CLOSED_AT_WORK: &str =
+    "it was ended from outside, by a person or at a limit of the cluster, and cannot go on";
 
 pub(super) struct Tail {
     pub cluster: Arc<dyn Cluster>,
@@ -111,7 +112,7 @@ impl Tail {
         self.has_strayed |= self.is_closed && !self.has_caught_up();
         if self.is_closed && !self.has_strayed && !self.transcript.is_stopped() {
             let at = self.transcript.records.last().map_or(Timestamp::UNIX_EPOCH, |last| last.at);
-            self.transcript.halt(at, CLOSED_AT_WORK.to_owned());
+            self.transcript.halt(at, CLOSED_AT_WORK.to_owned(), false);
             self.fresh.push(self.transcript.write(Vec::new())?);
         }
         Ok(())

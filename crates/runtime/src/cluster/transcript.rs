@@ -77,9 +77,10 @@ impl Transcript {
         self.records.push(record);
     }
 
-    /// Adds a record that fails the run with no word from its machine. It can be resumed.
-    pub(super) fn halt(&mut self, at: Timestamp, error: String) {
-        let result = RunResult { status: Status::Failed, error: Some(error), ..self.result() };
+    /// Adds a record that fails the run with no word from its machine.
+    pub(super) fn halt(&mut self, at: Timestamp, error: String, flow_at_fault: bool) {
+        let (status, error) = (Status::Failed, Some(error));
+        let result = RunResult { status, error, flow_at_fault, ..self.result() };
         let events = vec![Event::RunStopped { result: Box::new(result) }];
         let record = self.scroll.prompts.record(at, Input::Idled, events, &[], None);
         self.push(record);

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use redraft_agents::ModelErrorKind;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tokio::sync::mpsc;
 
 use super::replica::Replica;
 use super::tail::Tail;
@@ -16,7 +17,7 @@ use super::{Cluster, Errand, Mark, Page, Report, check_size};
 use crate::effect::{Effect, Interest, Performed, Servers, Stage, Watcher};
 use crate::machine::{Input, TaskId, sha256};
 use crate::models::Choice;
-use crate::{Error, Flow, JournalError, Runtime};
+use crate::{Budget, Error, Flow, JournalError, Runtime};
 
 const MOST_RUNS: usize = 1_000;
 const MOST_FLOWS: usize = 100;
@@ -46,7 +47,7 @@ pub struct Turn {
     pub at: Timestamp,
     /// What has happened since.
     pub reports: Vec<Report>,
-    /// Why the run must fail, if these reports do not stop it.
+    /// Why the run is too long to go on. It fails, unless these reports stop it.
     pub halt: Option<String>,
 }
 
@@ -76,7 +77,7 @@ impl Replicas {
         let mut page = self.next_page(&mut held, turn)?;
         if let Err(error) = check_size(&*self.cluster, "the run's next record", &page) {
             held = self.reach(run, None, &after).await?;
-            held.tail.transcript.halt(at, error);
+            held.tail.transcript.halt(at, error, false);
             page = held.tail.transcript.write(Vec::new())?;
         }
         if held.tail.transcript.is_stopped() {
@@ -91,18 +92,21 @@ impl Replicas {
         let inputs: Result<_, _> = turn.reports.iter().map(Report::input).collect();
         let replica = self.replica(held.replica.take(), &held.tail.transcript);
         let transcript = &mut held.tail.transcript;
-        let (errands, halt) = match (replica, inputs) {
+        let (mut errands, at) = (Vec::new(), turn.at);
+        match (replica, inputs) {
             (Ok(replica), Ok(inputs)) => {
-                (held.replica.insert(replica).decide(transcript, turn.at, inputs), turn.halt)
+                errands = held.replica.insert(replica).decide(transcript, at, inputs);
             }
-            (Err(error), _) => (Vec::new(), Some(unable(&error))),
-            (_, Err(error)) => (Vec::new(), Some(format!("a result cannot be read: {error}"))),
-        };
-        let Some(error) = halt.filter(|_| !transcript.is_stopped()) else {
-            return transcript.write(errands);
-        };
-        transcript.halt(turn.at, error);
-        transcript.write(Vec::new())
+            (Err(error), _) => transcript.halt(at, unable(&error), false),
+            (_, Err(error)) => {
+                transcript.halt(at, format!("a result cannot be read: {error}"), false)
+            }
+        }
+        if let Some(error) = turn.halt.filter(|_| !transcript.is_stopped()) {
+            transcript.halt(at, error, true);
+            errands.clear();
+        }
+        transcript.write(errands)
     }
 
     /// Does an errand of the page that ends at `mark`. An error means that the run could not be
@@ -125,19 +129,15 @@ impl Replicas {
                 Err(_) if errand.task == TaskId::ALERT => Arc::default(),
                 models => models?,
             };
-            let watcher = Watcher::new(tokio::sync::mpsc::unbounded_channel().0, Interest::Nothing);
-            let world = self.runtime.world().clone();
-            Ok((
-                effect,
-                Stage {
-                    world,
-                    plan: flow.0,
-                    models,
-                    watcher,
-                    purse: None,
-                    servers: Servers::default(),
-                },
-            ))
+            let stage = Stage {
+                world: self.runtime.world().clone(),
+                plan: flow.0,
+                models,
+                watcher: Watcher::new(mpsc::unbounded_channel().0, Interest::Nothing),
+                purse: None,
+                servers: Servers::default(),
+            };
+            Ok((effect, stage))
         };
         let report = Report::of(&match staged.await {
             Ok((effect, stage)) => effect.perform(&stage).await,
@@ -151,11 +151,7 @@ impl Replicas {
         Ok(size.map_or_else(|error| errand.failed(error), |()| report))
     }
 
-    fn take_effect(
-        &self,
-        held: &mut Held,
-        task: TaskId,
-    ) -> Result<(Effect, Flow, redraft_graph::Budget), Error> {
+    fn take_effect(&self, held: &mut Held, task: TaskId) -> Result<(Effect, Flow, Budget), Error> {
         let mut replica = self.replica(held.replica.take(), &held.tail.transcript)?;
         if !replica.effects.contains_key(&task) {
             // An earlier attempt on this worker has taken it.
