@@ -40,6 +40,10 @@ fn any_node_has_the_events_the_inbox_and_the_keys_of_all() {
     second.post(&format!("{unwanted}/cancel"), &json!({}), 200);
     assert_eq!(first.json(&unwanted)["status"], "cancelled");
     assert_eq!(model.count(), 2);
+
+    let forgotten = first.stopped(&first.start_run("Cocoa"));
+    cluster.tool(&["workflow", "terminate", "--workflow-id", id(&forgotten)]).exits(0);
+    in_time("an empty inbox", || !first.get("v1/runs?status=waiting").contains("Send it?"));
 }
 
 #[test]

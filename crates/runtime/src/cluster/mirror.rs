@@ -52,7 +52,8 @@ impl Mirror {
         let mut runs = Vec::new();
         for listing in listings {
             unlisted.remove(&listing.run);
-            runs.push((listing.run, listing.stopped_at));
+            // One that was closed while it waited has no new record, but waits no more.
+            runs.push((listing.run, listing.stopped_at.filter(|_| listing.closed.is_none())));
         }
         runs.extend(unlisted.into_iter().map(|run| (run, None)));
         stream::iter(runs)

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 
 use super::transcript::Transcript;
 use super::{Cluster, Mark, Page, Reading};
-use crate::JournalError;
+use crate::{JournalError, Status};
 
-const CLOSED_AT_WORK: &str =
+const CUT_SHORT: &str =
     "it was ended from outside, by a person or at a limit of the cluster, and cannot go on";
 
 pub(super) struct Tail {
@@ -110,9 +110,10 @@ impl Tail {
             }
         }
         self.has_strayed |= self.is_closed && !self.has_caught_up();
-        if self.is_closed && !self.has_strayed && !self.transcript.is_stopped() {
+        let expects_more = || matches!(self.transcript.status(), Status::Running | Status::Waiting);
+        if self.is_closed && !self.has_strayed && expects_more() {
             let at = self.transcript.records.last().map_or(Timestamp::UNIX_EPOCH, |last| last.at);
-            self.transcript.halt(at, CLOSED_AT_WORK.to_owned(), false);
+            self.transcript.halt(at, CUT_SHORT.to_owned(), false);
             self.fresh.push(self.transcript.write(Vec::new())?);
         }
         Ok(())

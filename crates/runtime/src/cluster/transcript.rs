@@ -45,8 +45,12 @@ impl Transcript {
         self.stamps.contains(&mark.stamp)
     }
 
+    pub(super) fn status(&self) -> Status {
+        self.records.last().and_then(Record::stop).map_or(Status::Running, |(status, ..)| status)
+    }
+
     pub(super) fn is_stopped(&self) -> bool {
-        self.records.last().is_some_and(|record| record.stop().is_some())
+        self.status() != Status::Running
     }
 
     pub(super) fn result(&self) -> RunResult {
@@ -79,8 +83,8 @@ impl Transcript {
 
     /// Adds a record that fails the run with no word from its machine.
     pub(super) fn halt(&mut self, at: Timestamp, error: String, flow_at_fault: bool) {
-        let (status, error) = (Status::Failed, Some(error));
-        let result = RunResult { status, error, flow_at_fault, ..self.result() };
+        let (status, error, questions) = (Status::Failed, Some(error), Vec::new());
+        let result = RunResult { status, error, flow_at_fault, questions, ..self.result() };
         let events = vec![Event::RunStopped { result: Box::new(result) }];
         let record = self.scroll.prompts.record(at, Input::Idled, events, &[], None);
         self.push(record);

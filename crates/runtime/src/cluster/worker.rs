@@ -99,7 +99,7 @@ impl Replicas {
             }
             (Err(error), _) => transcript.halt(at, unable(&error), false),
             (_, Err(error)) => {
-                transcript.halt(at, format!("a result cannot be read: {error}"), false)
+                transcript.halt(at, format!("a result cannot be read: {error}"), false);
             }
         }
         if let Some(error) = turn.halt.filter(|_| !transcript.is_stopped()) {
