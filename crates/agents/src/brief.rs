@@ -34,9 +34,9 @@ impl<'a> Brief<'a> {
         let body = body.into();
         if !body.is_empty() {
             let gap = if self.text.is_empty() { "" } else { "\n\n" };
-            self.text.push(format!("{gap}<{tag}>\n"));
+            self.text.push([gap, "<", tag, ">\n"].concat());
             self.text.append(body);
-            self.text.push(format!("\n</{}>", tag.split(' ').next().unwrap_or(tag)));
+            self.text.push(["\n</", tag.split(' ').next().unwrap_or(tag), ">"].concat());
         }
         self
     }

@@ -3,7 +3,6 @@
 use std::ffi::OsStr;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use redraft_runtime::{Budget, Builder, Flow, Runtime};
@@ -14,7 +13,7 @@ use crate::budget::Limits;
 use crate::exit::{self, Exit, hinted};
 use crate::inputs::Assignments;
 use crate::output;
-use crate::setup::Setup;
+use crate::setup::{self, Setup};
 use crate::signals::Interrupt;
 use crate::view::figures::{count, dollars};
 
@@ -39,8 +38,6 @@ const BUDGET_HELP: &str =
 const FILES_PER_ROW: u64 = 16;
 /// For the journal and the like.
 const SPARE_FILES: u64 = 100;
-/// Each that reads the journal has a connection of its own.
-const BLOCKING_THREADS: usize = 16;
 
 /// Run a flow once for each row of a spreadsheet
 #[derive(clap::Args)]
@@ -90,13 +87,7 @@ impl Batch {
         let runtime = self.setup.runtime(builder, false)?;
         let flow = runtime.load(&self.flow)?;
         output::tell_problems(flow.graph().warnings());
-        let mut tokio = tokio::runtime::Builder::new_multi_thread();
-        let tokio = tokio.max_blocking_threads(BLOCKING_THREADS).enable_all().build();
-        let tokio = tokio.context("cannot start a thread")?;
-        let exit = tokio.block_on(self.run(&runtime, &flow));
-        // A local model may be in the middle of a long computation that nobody wants.
-        tokio.shutdown_timeout(Duration::from_millis(100));
-        exit
+        setup::block_on_calls(self.run(&runtime, &flow))
     }
 
     async fn run(&self, runtime: &Runtime, flow: &Flow) -> Result<Exit> {

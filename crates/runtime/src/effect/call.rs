@@ -69,6 +69,7 @@ impl Call {
     /// A hash of all that shapes the reply, besides the model and the messages' text.
     pub(crate) fn settings(&self) -> Arc<str> {
         let Request { schema, temperature, reasoning_effort, .. } = &self.request;
+        let schema = schema.as_ref().map(|schema| schema.json());
         let settings = serde_json::to_string(&(schema, temperature, reasoning_effort, self.cap));
         let mut settings = settings.unwrap_or_default();
         let Request { messages, tools, forbids_calls, image, .. } = &self.request;
@@ -120,7 +121,7 @@ impl Call {
         receipt
     }
 
-    pub(super) async fn perform(mut self, stage: &Stage) -> Performed {
+    pub(super) async fn perform(mut self: Box<Self>, stage: &Stage) -> Performed {
         self.request.unwatched = !stage.watcher.wants_text();
         self.is_prose &= !self.request.unwatched;
         let (seated, hold) = match self.seat(stage).await {

@@ -60,7 +60,7 @@ pub(crate) struct Effect {
 }
 
 pub(crate) enum Work {
-    Call(Call),
+    Call(Box<Call>),
     Rust(Box<Answering>),
     Command(Box<Execution>),
     Send(Box<Delivery>),

@@ -16,7 +16,7 @@ use crate::{Event, Judgement, Reason};
 
 /// Model gates' rejections with their outputs, by the gate's name and the draft's SHA-256. They are
 /// the run's and not a frame's, so that they outlast a sub-flow.
-pub(super) type Rejections = BTreeMap<(Arc<str>, Arc<str>), (Judgement, Content)>;
+pub(super) type Rejections = BTreeMap<(Arc<str>, Arc<str>), Box<(Judgement, Content)>>;
 
 impl Machine {
     /// A broken rule or a low score is no pass, whatever the gate called it. The output is made to
@@ -57,7 +57,7 @@ impl Machine {
 
     /// A model gate's rejection of these very bytes, if it has given one in this run.
     pub(super) fn rejection(&self, id: FrameId, step: &Step) -> Option<&(Judgement, Content)> {
-        self.rejections.get(&(self[id].name(step), self[id].board.draft_sha256()?))
+        self.rejections.get(&(self[id].name(step), self[id].board.draft_sha256()?)).map(Box::as_ref)
     }
 
     fn judgement(&self, id: FrameId, step: &Step, action: Action, feedback: &str) -> Judgement {
@@ -99,8 +99,10 @@ impl Machine {
             .clone()
             .filter(|_| is_model && judgement.action != Action::Proceed)
         {
-            self.rejections
-                .insert((judgement.step.clone(), draft), (judgement.clone(), output.clone()));
+            self.rejections.insert(
+                (judgement.step.clone(), draft),
+                (judgement.clone(), output.clone()).into(),
+            );
         }
         self.events.push(Event::Judged { judgement, repeated });
         output

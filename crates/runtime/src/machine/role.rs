@@ -148,7 +148,7 @@ impl Machine {
         }
         request.max_tokens = request.max_tokens.or(terms.max_tokens);
         let is_prose = agent.writes_prose() && !attempt.by_edits;
-        self.afford(task, seat, request, |call| Work::Call(Call { is_prose, ..call }))
+        self.afford(task, seat, request, |call| Work::Call(Call { is_prose, ..call }.into()))
     }
 
     /// The `work` that makes a call, if the budget has room for it. `None` if it may have later.

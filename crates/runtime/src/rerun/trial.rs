@@ -222,7 +222,7 @@ impl<'a> Trial<'a> {
             servers: Servers::default(),
         };
         let call = match &mut effect.work {
-            Work::Call(call) => Some(call),
+            Work::Call(call) => Some(&mut **call),
             Work::Search(search) => search.embedding.as_mut(),
             _ => None,
         };
