@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 use redraft_agents::net::names_a_secret;
@@ -34,6 +34,7 @@ pub(crate) struct Plan {
     pub secret_names: BTreeSet<String>,
     seats: Vec<Seat>,
     seated: OnceCell<Arc<[Seated]>>,
+    bound: OnceLock<Bound>,
     /// Whether any step reads the transcript. If none does, it is not kept.
     pub keeps_transcript: bool,
     /// Whether workers run it, and so choose its models.
@@ -48,7 +49,7 @@ impl Flow {
 
     /// The most that a run can take.
     pub fn bound(&self) -> Bound {
-        Bound::of(&self.0)
+        *self.0.bound.get_or_init(|| Bound::of(&self.0))
     }
 
     /// The SHA-256 of the text of the flow and of the files that it reads, wherever they lie.
@@ -126,6 +127,7 @@ impl Plan {
             secret_names: graph.all_steps().flat_map(secret_names).map(str::to_owned).collect(),
             seats,
             seated: OnceCell::new(),
+            bound: OnceLock::new(),
             keeps_transcript,
             is_for_cluster: false,
             graph: Arc::new(graph),

@@ -52,3 +52,15 @@ fn a_long_chain_of_loops_is_summed_without_being_unrolled() {
     }
     assert_eq!(model_steps(&flow), 300 * 100_001);
 }
+
+#[test]
+fn overlapping_loops_each_repeat_the_steps_that_they_span() {
+    let mut flow =
+        "steps:\n  s0: { role: agent, next: s1 }\n  s1: { role: agent, next: s2 }\n".to_owned();
+    for step in 2..400 {
+        let after = if step == 399 { "end".to_owned() } else { format!("s{}", step + 1) };
+        let back = format!("{{ to: s{}, max: 2, exhausted: {after} }}", step - 2);
+        writeln!(flow, "  s{step}: {{ role: agent, next: {back} }}").unwrap();
+    }
+    assert_eq!(model_steps(&flow), 400 + 398 * 2 * 3);
+}
