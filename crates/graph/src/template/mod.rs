@@ -5,6 +5,7 @@ pub(crate) mod url;
 pub(crate) mod uses;
 mod variable;
 
+use std::cell::RefCell;
 use std::fmt;
 
 use minijinja::Environment;
@@ -12,6 +13,7 @@ use serde_json::Value;
 
 pub(crate) use engine::ENGINE;
 pub use url::UrlTemplate;
+use variable::ItemScope;
 pub(crate) use variable::Variables;
 pub use variable::{Scope, Variable};
 
@@ -129,6 +131,16 @@ pub(crate) enum Shape {
 }
 
 impl ValueTemplate {
+    /// The value for each `item`.
+    pub fn render_each(
+        &self,
+        run: &dyn Scope,
+        items: &[Value],
+    ) -> impl Iterator<Item = Result<Value, TemplateError>> {
+        let shared = RefCell::default();
+        items.iter().map(move |item| self.render(&ItemScope { item, run, shared: &shared }))
+    }
+
     /// The value.
     pub fn render(&self, scope: &dyn Scope) -> Result<Value, TemplateError> {
         match &self.0 {

@@ -1,5 +1,6 @@
 //! What templates can read from a run.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::value::Serde;
@@ -40,6 +41,38 @@ pub enum Variable {
 pub trait Scope {
     /// The variable's value, or null while it has none.
     fn value(&self, variable: &Variable) -> Value;
+
+    /// The same, as a template holds it.
+    #[doc(hidden)]
+    fn converted(&self, variable: &Variable) -> minijinja::Value {
+        match (variable, self.value(variable)) {
+            (Variable::Env(_), Value::String(text)) => minijinja::Value::from_safe_string(text),
+            // So that `default` fills it in.
+            (Variable::Env(_), _) => minijinja::Value::UNDEFINED,
+            (_, value) => Serde(value).into(),
+        }
+    }
+}
+
+/// One item's view of a run. The items share all else, which is often as large as their list.
+pub(super) struct ItemScope<'a> {
+    pub item: &'a Value,
+    pub run: &'a dyn Scope,
+    pub shared: &'a RefCell<BTreeMap<Variable, minijinja::Value>>,
+}
+
+impl Scope for ItemScope<'_> {
+    fn value(&self, variable: &Variable) -> Value {
+        if *variable == Variable::Item { self.item.clone() } else { self.run.value(variable) }
+    }
+
+    fn converted(&self, variable: &Variable) -> minijinja::Value {
+        if *variable == Variable::Item {
+            return Serde(self.item).into();
+        }
+        let mut shared = self.shared.borrow_mut();
+        shared.entry(variable.clone()).or_insert_with(|| self.run.converted(variable)).clone()
+    }
 }
 
 impl<F: Fn(&Variable) -> Value> Scope for F {
@@ -108,12 +141,7 @@ impl Variables {
     pub(crate) fn read(&self, scope: &dyn Scope) -> minijinja::Value {
         let (mut plain, mut keyed) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for variable in &self.all {
-            let value = match (variable, scope.value(variable)) {
-                (Variable::Env(_), Value::String(text)) => minijinja::Value::from_safe_string(text),
-                // So that `default` fills it in.
-                (Variable::Env(_), _) => minijinja::Value::UNDEFINED,
-                (_, value) => Serde(value).into(),
-            };
+            let value = scope.converted(variable);
             match variable.spelling() {
                 (root, Some(key)) => keyed.entry(root).or_default().push((key, value)),
                 (root, None) => plain.push((root, value)),

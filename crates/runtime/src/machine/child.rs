@@ -21,11 +21,14 @@ impl Machine {
         id: FrameId,
         sub: &SubFlow,
     ) -> Result<Vec<Map<String, Value>>, Cause> {
-        let inputs = |item: &Value| {
-            Ok::<_, Cause>(sub.flow.inputs().accept(sub.with.render(&self.scope(id).on(item))?)?)
+        let scope = self.scope(id);
+        let accept = |with: Result<Value, TemplateError>| -> Result<_, Cause> {
+            Ok(sub.flow.inputs().accept(with?)?)
         };
-        let Some((list, most)) = &sub.for_each else { return Ok(vec![inputs(&Value::Null)?]) };
-        let Value::Array(items) = list.value(&self.scope(id))? else {
+        let Some((list, most)) = &sub.for_each else {
+            return Ok(vec![accept(sub.with.render(&scope))?]);
+        };
+        let Value::Array(items) = list.value(&scope)? else {
             return Err(format!("`{list}` is not a list").into());
         };
         if items.len() > *most as usize {
@@ -38,12 +41,8 @@ impl Machine {
                 format!("more than {MOST_CHILDREN} sub-flows would be at work at once").into()
             );
         }
-        items
-            .iter()
-            .enumerate()
-            .map(
-                |(index, item)| Ok(inputs(item).map_err(|cause| format!("item {index}: {cause}"))?),
-            )
+        let each = sub.with.render_each(&scope, &items).map(accept).enumerate();
+        each.map(|(index, inputs)| Ok(inputs.map_err(|cause| format!("item {index}: {cause}"))?))
             .collect()
     }
 

@@ -39,6 +39,18 @@ impl std::ops::Add for Spend {
     }
 }
 
+impl std::ops::Sub for Spend {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self {
+            calls: self.calls - other.calls,
+            tokens: self.tokens.saturating_sub(other.tokens),
+            usd: self.usd - other.usd,
+        }
+    }
+}
+
 /// The most that one call can take.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Reservation {
@@ -65,6 +77,8 @@ pub(crate) struct Ledger<Key = TaskId> {
     pub is_spent: bool,
     charged: Spend,
     reserved: BTreeMap<Key, Spend>,
+    /// The sum of `reserved`.
+    held: Spend,
 }
 
 impl<Key: Ord + Default> Ledger<Key> {
@@ -76,7 +90,7 @@ impl<Key: Ord + Default> Ledger<Key> {
     /// Begins a stretch of work, with these limits in place of the old.
     pub(super) fn reopen(&mut self, budget: Budget) {
         (self.budget, self.is_spent) = (budget.or(self.budget), false);
-        self.reserved.clear();
+        (self.reserved, self.held) = Default::default();
     }
 
     pub(super) fn time_left(&self) -> Option<Duration> {
@@ -91,7 +105,7 @@ impl<Key: Ord + Default> Ledger<Key> {
         let full_cap = known_cap.unwrap_or(ASSUMED_CAP);
         let is_limited = self.budget.tokens.is_some() || self.budget.usd.is_some();
         let is_counted = is_limited || self.budget.calls.is_some();
-        let taken = self.reserved.values().fold(self.charged, |sum, &spend| sum + spend);
+        let taken = self.charged + self.held;
 
         let cap = match self.room_for_output(taken, input, terms).min(full_cap) {
             _ if self.budget.calls.is_some_and(|limit| taken.calls >= limit) => 0,
@@ -112,7 +126,7 @@ impl<Key: Ord + Default> Ledger<Key> {
             usd: price.at_most(input, cap.into()),
         };
         if is_counted {
-            self.reserved.insert(task, spend);
+            self.held = self.held + spend - self.reserved.insert(task, spend).unwrap_or_default();
         }
         Admission::Granted(Reservation { spend, squeezed: cap < full_cap })
     }
@@ -144,7 +158,9 @@ impl<Key: Ord + Default> Ledger<Key> {
     }
 
     pub(crate) fn release(&mut self, task: &Key) {
-        self.reserved.remove(task);
+        let freed = self.reserved.remove(task).unwrap_or_default();
+        // Rounding must leave no dollars held once nothing is.
+        self.held = if self.reserved.is_empty() { Spend::default() } else { self.held - freed };
     }
 
     pub(crate) fn charge(&mut self, spend: Spend, usage: Usage) {

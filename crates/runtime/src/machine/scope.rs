@@ -14,22 +14,17 @@ pub(super) struct FrameScope<'a> {
     id: FrameId,
     board: &'a Board,
     output: Option<&'a Content>,
-    item: Option<&'a Value>,
 }
 
 impl Machine {
     pub(super) fn scope(&self, id: FrameId) -> FrameScope<'_> {
-        FrameScope { machine: self, id, board: &self[id].board, output: None, item: None }
+        FrameScope { machine: self, id, board: &self[id].board, output: None }
     }
 }
 
 impl<'a> FrameScope<'a> {
     pub(super) fn after(self, output: Option<&'a Content>) -> Self {
         Self { output, ..self }
-    }
-
-    pub(super) fn on(self, item: &'a Value) -> Self {
-        Self { item: Some(item), ..self }
     }
 
     pub(super) fn with_board(self, board: &'a Board) -> Self {
@@ -39,7 +34,7 @@ impl<'a> FrameScope<'a> {
 
 impl Scope for FrameScope<'_> {
     fn value(&self, variable: &Variable) -> Value {
-        let Self { machine, id, board, output, item } = *self;
+        let Self { machine, id, board, output } = *self;
         let frame = &machine[id];
         let content =
             |content: Option<&Content>| content.map(Content::to_value).unwrap_or_default();
@@ -54,7 +49,6 @@ impl Scope for FrameScope<'_> {
                 content(frame.outputs.get(&**name))
             }
             Variable::Gate(name) => json!(board.latest_of(&format!("{}{name}", frame.prefix))),
-            Variable::Item => item.cloned().unwrap_or_default(),
             Variable::Output => content(output),
             Variable::Draft => board.draft().map_or("".into(), Content::to_value),
             Variable::Feedback => board
@@ -69,8 +63,8 @@ impl Scope for FrameScope<'_> {
             Variable::Run => {
                 json!({ "id": machine.id, "started": machine.started, "reason": machine.reason(id), "error": machine.error() })
             }
-            // Secrets never enter the machine.
-            Variable::Env(_) => Value::Null,
+            // Secrets never enter the machine, and a map gives its own items.
+            Variable::Env(_) | Variable::Item => Value::Null,
         }
     }
 }

@@ -172,14 +172,15 @@ fn group(reviewers: usize) -> Job {
 /// Each item is written and reviewed, within a budget that every call reserves from.
 fn map(items: usize) -> Job {
     let each = json!({
-        "flow": revised(1, 1).flow, "for_each": "state.items", "max_items": items,
-        "with": { "request": "{{ inputs.request }}: {{ item }}" }, "next": "end",
+        "flow": revised(1, 1).flow, "for_each": "state.outline.items", "max_items": items,
+        "with": { "request": "{{ inputs.request }} {{ state.outline.title }}: {{ item }}" },
+        "next": "end",
     });
     let mut job =
         job(json!({ "each": each }), vec![verdicts(0, items), revisions(items, 1)], 2 * items);
     let mut prose = Prose::new();
-    job.flow["state"] =
-        json!({ "items": repeat_with(|| prose.words(8)).take(items).collect::<Value>() });
+    let items: Value = repeat_with(|| prose.words(8)).take(items).collect();
+    job.flow["state"] = json!({ "outline": { "title": prose.words(5), "items": items } });
     job.flow["budget"] = json!({ "calls": job.calls });
     job
 }
