@@ -130,7 +130,7 @@ impl RunResult {
         }
     }
 
-    /// Keeps up with a run from its events, but for the output of one that has not stopped.
+    /// Keeps up with a run from its events, but for the output and gates of one that has not stopped.
     pub(crate) fn follow(&mut self, event: &Event) {
         match event {
             Event::RunResumed { .. } => {
@@ -140,12 +140,6 @@ impl RunResult {
                 self.questions.clear();
             }
             Event::CallFinished { usage, .. } => self.usage += *usage,
-            Event::Judged { judgement, .. } => {
-                match self.gates.iter_mut().find(|gate| gate.step == judgement.step) {
-                    Some(gate) => gate.clone_from(judgement),
-                    None => self.gates.push(judgement.clone()),
-                }
-            }
             Event::StepFinished { step, millis, .. } => {
                 self.path.push(step.clone());
                 self.millis += millis;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use jiff::Timestamp;
 use redraft_agents::{Content, Gallery, Image, ImageDraft, Message, Passage};
 use serde::Serialize;
@@ -98,11 +99,19 @@ fn joined<S: serde::Serializer>(messages: &[Message], serializer: S) -> Result<S
 /// Where a run stands after these records.
 pub(super) fn result(header: &Header, records: &[Record], is_at_work: bool) -> RunResult {
     let mut result = RunResult::at_start(header.id.clone(), header.name.clone(), header.started);
-    let mut drafts = Drafts::default();
+    let (mut drafts, mut gates) = (Drafts::default(), IndexMap::new());
     for event in records.iter().flat_map(|record| &record.events) {
         drafts.follow(event);
         result.follow(event);
+        match event {
+            Event::Judged { judgement, .. } => gates.extend([(&judgement.step, judgement)]),
+            Event::RunStopped { result } => {
+                gates = result.gates.iter().map(|gate| (&gate.step, gate)).collect();
+            }
+            _ => {}
+        }
     }
+    result.gates = gates.into_values().cloned().collect();
     if result.status == Status::Running {
         (result.output, result.interrupted) = (drafts.current("").cloned(), !is_at_work);
     }

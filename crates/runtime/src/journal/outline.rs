@@ -12,10 +12,10 @@ use serde_json::value::RawValue;
 
 use super::database::Fault;
 use super::query::source_of;
-use super::record::read_records;
+use super::record::{each_row, read_record, read_records};
 use super::texts::{Table, is_marked};
 use super::{Filter, Journal, JournalError};
-use crate::{Ending, Usage};
+use crate::{Ending, Event, RunResult, Usage};
 
 /// A run's row.
 pub(crate) struct Outline<'a> {
@@ -95,6 +95,31 @@ fn read_run(connection: &Connection, row: &Row<'_>, reader: &mut impl Reader) ->
     }
     reader.end(&run);
     Ok(())
+}
+
+/// The result of a run whose last record stops it. Of the records before, it needs only the path.
+pub(super) fn stopped_result(
+    connection: &Connection,
+    run: i64,
+) -> Result<Option<RunResult>, Fault> {
+    let (mut table, mut path, mut last) = (Table::default(), Vec::new(), String::new());
+    each_row(connection, run, |body, texts| {
+        table.add(texts)?;
+        for event in serde_json::from_str::<Body<'_>>(body)?.events {
+            if event.r#type == "step_finished" {
+                path.push(table.text(&event.step)?.into());
+            }
+        }
+        body.clone_into(&mut last);
+        Ok(())
+    })?;
+    if last.is_empty() {
+        return Ok(None);
+    }
+    Ok(match read_record(&last, &[], &mut table)?.events.pop() {
+        Some(Event::RunStopped { result }) => Some(RunResult { path, ..*result }),
+        _ => None,
+    })
 }
 
 fn word<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T, Fault> {

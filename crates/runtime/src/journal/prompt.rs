@@ -22,6 +22,9 @@ pub(crate) struct Prompt {
     pub model: Arc<str>,
     /// See [`Call::settings`].
     pub settings: Arc<str>,
+    /// How many of its first messages are as before, as all earlier rounds of tool calls are.
+    #[serde(default)]
+    repeated: usize,
     turns: Vec<Turn>,
 }
 
@@ -96,19 +99,22 @@ impl LastPrompts {
     fn shorten(&mut self, task: TaskId, step: &Arc<str>, call: &Call) -> Prompt {
         let messages = &call.request.messages;
         let last = self.0.insert(step.clone(), messages.clone()).unwrap_or_default();
-        let turns = messages
-            .iter()
-            .enumerate()
-            .map(|(index, now)| Turn::between(&pieces(&last, index), now));
+        let is_same = |(now, before): &(&Message, &Message)| {
+            (now.role, &now.content) == (before.role, &before.content)
+        };
+        let repeated = messages.iter().zip(&last).take_while(is_same).count();
+        let turns = (repeated..messages.len())
+            .map(|index| Turn::between(&pieces(&last, index), &messages[index]));
         let (model, settings) = (call.model.clone(), call.settings());
-        Prompt { task, step: step.clone(), model, settings, turns: turns.collect() }
+        Prompt { task, step: step.clone(), model, settings, repeated, turns: turns.collect() }
     }
 
     pub(crate) fn lengthen(&mut self, prompt: &Prompt) -> Vec<Message> {
         let last = self.0.entry(prompt.step.clone()).or_default();
-        let messages =
-            prompt.turns.iter().enumerate().map(|(index, turn)| turn.after(&pieces(last, index)));
-        *last = messages.collect();
+        let turns = prompt.turns.iter().zip(prompt.repeated..);
+        let changed: Vec<_> = turns.map(|(turn, index)| turn.after(&pieces(last, index))).collect();
+        last.truncate(prompt.repeated);
+        last.extend(changed);
         last.clone()
     }
 }

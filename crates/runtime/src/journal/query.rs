@@ -4,10 +4,12 @@ use jiff::Timestamp;
 use redraft_graph::Source;
 use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
+use serde_json::Map;
 
 use super::database::Fault;
+use super::outline::stopped_result;
 use super::owner::Owners;
-use super::record::read_records;
+use super::record::{read_inputs, read_records};
 use super::{Header, History, Journal, JournalError, history};
 use crate::{Reason, RunResult, Status};
 
@@ -101,6 +103,12 @@ impl Journal {
         read.await
     }
 
+    /// What a run was given. `run` is as for [`result`](Self::result).
+    pub async fn inputs(&self, run: &str) -> Result<Map<String, serde_json::Value>, JournalError> {
+        let (database, run) = (self.current(Some(run)).await?, run.to_owned());
+        database.read(move |connection| read_inputs(connection, find(connection, &run)?.key)).await
+    }
+
     /// A run's own copy of its flow. `run` is as for [`result`](Self::result).
     pub async fn flow_of(&self, run: &str) -> Result<Source, JournalError> {
         let (database, run) = (self.current(Some(run)).await?, run.to_owned());
@@ -186,6 +194,9 @@ impl Filter {
 
 impl RunRow {
     fn result(&self, connection: &Connection, owners: &Owners) -> Result<RunResult, Fault> {
+        if let Some(result) = stopped_result(connection, self.key)? {
+            return Ok(result);
+        }
         let is_at_work = owners.is_at_work(self.owner.as_deref(), &self.header.id)?;
         Ok(history::result(&self.header, &read_records(connection, self.key)?.0, is_at_work))
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::database::Fault;
 use super::prompt::Prompt;
@@ -68,15 +68,40 @@ pub(super) fn read_records(
     connection: &Connection,
     run: i64,
 ) -> Result<(Vec<Record>, Table), Fault> {
+    let (mut records, mut table) = (Vec::new(), Table::default());
+    each_row(connection, run, |body, texts| {
+        records.push(read_record(body, texts, &mut table)?);
+        Ok(())
+    })?;
+    Ok((records, table))
+}
+
+/// Gives `take` the body and the texts of each record of a run, in order.
+pub(super) fn each_row(
+    connection: &Connection,
+    run: i64,
+    mut take: impl FnMut(&str, &[u8]) -> Result<(), Fault>,
+) -> Result<(), Fault> {
     let mut statement = connection
         .prepare_cached("SELECT body, texts FROM records WHERE run = ? ORDER BY number")?;
     let mut rows = statement.query([run])?;
-    let (mut records, mut table) = (Vec::new(), Table::default());
     while let Some(row) = rows.next()? {
-        let (body, texts) = (row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_blob()?);
-        records.push(read_record(body, texts, &mut table)?);
+        take(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_blob()?)?;
     }
-    Ok((records, table))
+    Ok(())
+}
+
+/// What a run was given, from its first record.
+pub(super) fn read_inputs(connection: &Connection, run: i64) -> Result<Map<String, Value>, Fault> {
+    let first = "SELECT body, texts FROM records WHERE run = ? ORDER BY number LIMIT 1";
+    let mut statement = connection.prepare_cached(first)?;
+    let mut rows = statement.query([run])?;
+    let Some(row) = rows.next()? else { return Ok(Map::new()) };
+    let (body, texts) = (row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_blob()?);
+    Ok(match read_record(body, texts, &mut Table::default())?.input {
+        Input::Start { inputs, .. } => inputs,
+        _ => Map::new(),
+    })
 }
 
 pub(super) fn read_record(body: &str, texts: &[u8], table: &mut Table) -> Result<Record, Fault> {

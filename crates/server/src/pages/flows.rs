@@ -3,7 +3,7 @@
 use maud::{Markup, PreEscaped, html};
 use redraft_runtime::figures::{count, grouped};
 use redraft_runtime::graph::{self, draw};
-use redraft_runtime::{Flow, History, json};
+use redraft_runtime::{Flow, json};
 
 use super::form::{Field, form};
 use super::parts::{dollars, headline_figures, notice, segment, sentence};
@@ -40,7 +40,7 @@ fn card(flow: &Flow) -> Markup {
     }
 }
 
-pub(super) fn one(flow: &Flow, recent: &[History]) -> Markup {
+pub(super) fn one(flow: &Flow, recent: &[runs::Listed]) -> Markup {
     let (graph, bound, name) = (flow.graph(), flow.bound(), segment(flow.graph().name()));
     html! {
         header.heading {

@@ -45,7 +45,7 @@ fn item(run: &History) -> Markup {
         article.card id={ (result.status) "-" (result.id) } {
             header.bar {
                 div {
-                    h3 { a href={ "runs/" (segment(&result.id)) } dir="auto" { (run_title(run)) } }
+                    h3 { a href={ "runs/" (segment(&result.id)) } dir="auto" { (run_title(&result.id, &run.inputs)) } }
                     p.meta { span { (result.flow) } (moment(result.started)) }
                 }
                 (status(result))

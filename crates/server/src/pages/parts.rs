@@ -2,7 +2,8 @@
 
 use maud::{Markup, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use redraft_runtime::{Action, History, Judgement, RunResult, Status, Timestamp, figures};
+use redraft_runtime::{Action, Judgement, RunResult, Status, Timestamp, figures};
+use serde_json::{Map, Value};
 
 use super::prose::prose;
 
@@ -41,10 +42,10 @@ fn capitalised(text: &str) -> String {
 }
 
 /// A run is known by the opening of its first text input.
-pub(super) fn run_title(run: &History) -> String {
-    let mut lines = run.inputs.values().filter_map(|input| input.as_str()?.trim().lines().next());
+pub(super) fn run_title(id: &str, inputs: &Map<String, Value>) -> String {
+    let mut lines = inputs.values().filter_map(|input| input.as_str()?.trim().lines().next());
     match lines.next() {
-        None => format!("Run {}", figures::short_id(&run.result.id)),
+        None => format!("Run {}", figures::short_id(id)),
         Some(line) => match line.char_indices().nth(MOST_TITLE_CHARACTERS) {
             Some((end, _)) => format!("{}…", &line[..end]),
             None => line.to_owned(),

@@ -10,7 +10,7 @@ use redraft_runtime::{Filter, History, Journal, JournalError, Status};
 
 use super::inbox::{self, Tray};
 use super::parts::{notice, run_title, sentence};
-use super::runs::Selection;
+use super::runs::{Listed, Selection};
 use super::shell::{Page, Section};
 use super::{flows, run, runs, stats};
 use crate::Service;
@@ -71,6 +71,15 @@ async fn histories(journal: &Journal, filter: Filter) -> Result<Vec<History>, Jo
     Ok(histories)
 }
 
+async fn listed(journal: &Journal, filter: Filter) -> Result<Vec<Listed>, JournalError> {
+    let mut runs = Vec::new();
+    for result in journal.runs(filter).await? {
+        let title = run_title(&result.id, &journal.inputs(&result.id).await?);
+        runs.push(Listed { title, result });
+    }
+    Ok(runs)
+}
+
 async fn all_flows(State(service): State<Service>) -> Response {
     let body = flows::list(&service.flows());
     respond(&service, Section::Flows, async { Ok(("Flows".to_owned(), body)) }).await
@@ -82,7 +91,7 @@ async fn one_flow(State(service): State<Service>, name: Result<Named, ApiError>)
         let flow = service.flow(&name)?;
         let filter =
             Filter { flow: Some(name.clone()), limit: Some(RECENT_RUNS), ..service.filter() };
-        let recent = histories(service.runtime().journal(), filter).await?;
+        let recent = listed(service.runtime().journal(), filter).await?;
         Ok((name.clone(), flows::one(&flow, &recent)))
     };
     respond(&service, Section::Flows, page).await
@@ -101,7 +110,7 @@ async fn all_runs(
             limit: Some(RUNS_PER_PAGE + 1),
             ..service.filter()
         };
-        let runs = histories(service.runtime().journal(), filter).await?;
+        let runs = listed(service.runtime().journal(), filter).await?;
         let (shown, older) = runs.split_at(runs.len().min(RUNS_PER_PAGE as usize));
         Ok(("Runs".to_owned(), runs::list(&selection, shown, !older.is_empty())))
     };
@@ -114,7 +123,7 @@ async fn one_run(State(service): State<Service>, id: Result<Named, ApiError>) ->
         let journal = service.runtime().journal();
         let history = service.history(&id).await?;
         let flow = service.runtime().graph(journal.flow_of(&history.result.id).await?).ok();
-        Ok((run_title(&history), run::page(&history, flow.as_ref())))
+        Ok((run_title(&history.result.id, &history.inputs), run::page(&history, flow.as_ref())))
     };
     respond(&service, Section::Runs, page).await
 }

@@ -1,10 +1,10 @@
 //! The list of runs.
 
 use maud::{Markup, html};
-use redraft_runtime::{History, Status, Timestamp};
+use redraft_runtime::{RunResult, Status, Timestamp};
 use serde::Deserialize;
 
-use super::parts::{dollars, moment, notice, run_title, segment, status, tabs, time};
+use super::parts::{dollars, moment, notice, segment, status, tabs, time};
 
 const VIEWS: [(Option<Status>, &str); 7] = [
     (None, "All"),
@@ -15,6 +15,12 @@ const VIEWS: [(Option<Status>, &str); 7] = [
     (Some(Status::Completed), "Completed"),
     (Some(Status::Cancelled), "Cancelled"),
 ];
+
+/// A run as a list shows it.
+pub(super) struct Listed {
+    pub title: String,
+    pub result: RunResult,
+}
 
 /// Which runs a page is about.
 #[derive(Clone, Default, Deserialize)]
@@ -36,7 +42,7 @@ impl Selection {
     }
 }
 
-pub(super) fn list(selection: &Selection, runs: &[History], has_older: bool) -> Markup {
+pub(super) fn list(selection: &Selection, runs: &[Listed], has_older: bool) -> Markup {
     let views = VIEWS.map(|(status, name)| {
         let view = Selection { status, before: None, ..selection.clone() };
         (view.address(), name, status == selection.status)
@@ -52,7 +58,7 @@ pub(super) fn list(selection: &Selection, runs: &[History], has_older: bool) -> 
     }
 }
 
-pub(super) fn table(runs: &[History]) -> Markup {
+pub(super) fn table(runs: &[Listed]) -> Markup {
     if runs.is_empty() {
         return notice("No runs here", &html! { "A run appears as soon as it is started." });
     }
@@ -63,10 +69,9 @@ pub(super) fn table(runs: &[History]) -> Markup {
                 th.number { "Cost" } th.number { "Time" } th.number { "Started" }
             } }
             tbody {
-                @for run in runs {
-                    @let result = &run.result;
+                @for Listed { title, result } in runs {
                     tr id={ "run-" (result.id) } {
-                        td { a href={ "runs/" (segment(&result.id)) } dir="auto" { (run_title(run)) } }
+                        td { a href={ "runs/" (segment(&result.id)) } dir="auto" { (title) } }
                         td { (status(result)) }
                         td { (result.flow) }
                         td.number.detail { (dollars(result.usage.usd)) }

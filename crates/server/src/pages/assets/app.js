@@ -3,6 +3,9 @@
 const POLL_MILLIS = 3000;
 /** The least time between two renderings of a run that is at work. */
 const REST_MILLIS = 150;
+/** A long run is slow to render, so the rest is also this many times as long as that took. */
+const REST_FACTOR = 4;
+const MOST_REST_MILLIS = 5000;
 
 /** @param {string} id */
 const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -77,9 +80,13 @@ async function render() {
 async function refresh() {
   isStale = true;
   if (isRefreshing) return;
-  for (isRefreshing = true; isStale; await pause(REST_MILLIS)) {
+  isRefreshing = true;
+  while (isStale) {
     isStale = false;
+    const began = performance.now();
     await render().catch(report);
+    const rest = Math.max(REST_MILLIS, REST_FACTOR * (performance.now() - began));
+    await pause(Math.min(rest, MOST_REST_MILLIS));
   }
   isRefreshing = false;
 }

@@ -27,7 +27,7 @@ pub(super) fn page(run: &History, flow: Option<&graph::Flow>) -> Markup {
                     span { "run " code { (short_id(&result.id)) } }
                     (moment(result.started))
                 }
-                h1 dir="auto" { (run_title(run)) }
+                h1 dir="auto" { (run_title(&result.id, &run.inputs)) }
                 p.standing role="status" { (status(result)) " " span.why { (explanation(result)) } }
             }
             (headline_figures(&[
