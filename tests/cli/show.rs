@@ -95,3 +95,22 @@ fn questions_answers_and_edits_are_part_of_the_story() {
     sandbox.redraft(&["resume", "last", "--approve", "--edit", "mine"]).exits(0);
     assert_in_order(&brief(&sandbox), &["✓ sign  proceed", "resumed 2", "[-steel-]{+glass+}"]);
 }
+
+#[test]
+fn a_transcript_is_not_printed_again_each_round() {
+    let flow = "inputs: { request: string }
+steps:
+  writer: { role: writer, context: transcript, next: [{ when: visits.writer < 4, to: writer, max: 3 }, end] }";
+    let drafts = ["first", "second", "third", "fourth"]
+        .map(|word| format!("{word} {}", "tea ".repeat(2_500)));
+    let server = Server::scripted(drafts.each_ref().map(|draft| Reply::text(draft)));
+    let sandbox = Sandbox::with_flow(flow).served_by(&server);
+    sandbox.run(&[]).exits(0);
+
+    let shown = sandbox.redraft(&["show", "last"]).exits(0).stdout;
+    assert_eq!(shown.matches("user · begins as above").count(), 2);
+    // Each is a reply, and then new in one prompt.
+    for draft in &drafts[..3] {
+        assert_eq!(shown.matches(draft.trim()).count(), 2);
+    }
+}

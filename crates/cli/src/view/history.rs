@@ -1,11 +1,13 @@
 //! A stored run, step by step.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use indexmap::IndexSet;
 use redraft_runtime::agents::{Message, Speaker};
-use redraft_runtime::{Content, Event, Exchange, History, ImageDraft, Timestamp, Usage, Visit};
+use redraft_runtime::{
+    Content, Event, Exchange, History, ImageDraft, Question, Timestamp, Usage, Visit,
+};
 
 use super::ending;
 use super::entry::{Entry, Mark};
@@ -14,9 +16,16 @@ use super::page::{Page, SEPARATOR, readable};
 use crate::onward;
 use crate::output::{Line, Tone};
 
+/// A message that begins with more than this of the one before, as a transcript does, is told from
+/// where it differs.
+const MOST_REPEATED_BYTES: usize = 8_000;
+
 /// With `is_brief`, prompts and replies are left out.
 pub(crate) fn lines(history: &History, is_brief: bool, width: usize) -> Vec<Line> {
-    let mut telling = Telling { history, is_brief, page: Page::new(width), sent: BTreeMap::new() };
+    let drafts = history.steps.iter().rev();
+    let numbers = drafts.filter_map(|it| Some((&**it.draft.as_ref()?.text(), it.draft_number?)));
+    let (page, numbers) = (Page::new(width), numbers.collect());
+    let mut telling = Telling { history, is_brief, page, numbers, sent: BTreeMap::new() };
     telling.opening();
     telling.steps();
     let (mut page, result) = (telling.page, &history.result);
@@ -34,6 +43,8 @@ struct Telling<'a> {
     history: &'a History,
     is_brief: bool,
     page: Page,
+    /// Each draft's number, by its text.
+    numbers: HashMap<&'a str, usize>,
     /// Each step's last prompt, so that what it repeats is not printed again.
     sent: BTreeMap<&'a str, &'a [Message]>,
 }
@@ -59,12 +70,12 @@ impl<'a> Telling<'a> {
     fn steps(&mut self) {
         let History { steps, events, .. } = self.history;
         self.page.section("steps");
-        let mut visits = steps.iter();
+        let mut visits = steps.iter().zip(pauses(events));
         for (index, (at, event)) in events.iter().enumerate() {
             if let Event::StepStarted { .. } = event
-                && let Some(visit) = visits.next()
+                && let Some((visit, pauses)) = visits.next()
             {
-                self.visit(visit, &events[index..]);
+                self.visit(visit, &pauses);
             } else if let Event::RunResumed { .. } = event
                 // A resume in the middle of a step is told with that step.
                 && !matches!(events.get(index + 1), Some((_, Event::StepResumed { .. })))
@@ -84,28 +95,10 @@ impl<'a> Telling<'a> {
         }
     }
 
-    /// `events` begin with the visit's start.
-    fn visit(&mut self, visit: &'a Visit, events: &[(Timestamp, Event)]) {
-        let (mut question, mut resumes) = (None, Vec::new());
-        for (at, event) in &events[1..] {
-            match event {
-                Event::Asked { question: asked } if asked.step == visit.step => {
-                    question = Some(asked);
-                }
-                Event::StepResumed { step, .. } if *step == visit.step => {
-                    resumes.push(resumed(*at));
-                }
-                Event::StepFinished { step, .. } | Event::StepStarted { step, .. }
-                    if *step == visit.step =>
-                {
-                    break;
-                }
-                _ => {}
-            }
-        }
+    fn visit(&mut self, visit: &'a Visit, Pauses { question, resumes }: &Pauses<'_>) {
         self.space();
         self.page.heading(&summary(visit, question.is_some()));
-        self.page.facts(Line::plain("  "), &resumes);
+        self.page.facts(Line::plain("  "), resumes);
         if let Some(question) = question {
             self.part("question", &question.text);
         }
@@ -147,8 +140,7 @@ impl<'a> Telling<'a> {
     }
 
     fn changes_from(&self, old: &Content) -> String {
-        let source = self.history.steps.iter().find(|visit| visit.draft.as_ref() == Some(old));
-        let number = source.and_then(|visit| visit.draft_number);
+        let number = self.numbers.get(&**old.text());
         number.map_or("changes".to_owned(), |number| format!("changes from draft {number}"))
     }
 
@@ -163,7 +155,6 @@ impl<'a> Telling<'a> {
         let before = self.sent.insert(step, &call.messages).unwrap_or_default();
         let last_reply = previous.and_then(|previous| previous.reply.as_deref());
         for (index, message) in call.messages.iter().enumerate() {
-            let text = message.content.to_string();
             let name = match message.role {
                 Speaker::System => "system",
                 Speaker::User => "user",
@@ -171,13 +162,19 @@ impl<'a> Telling<'a> {
                 // Results are told with their calls.
                 Speaker::Tool => continue,
             };
-            if text.is_empty() {
+            let earlier = before.get(index);
+            let is_repeated = earlier == Some(message);
+            // Past the brief, a repeat is an earlier round of this visit.
+            if message.content.is_empty() || (is_repeated && index > 1 && previous.is_some()) {
                 continue;
             }
-            if before.get(index) == Some(message) || last_reply == Some(&text) {
+            if is_repeated || last_reply.is_some_and(|reply| reply == message.content.to_string()) {
                 self.page.label(name, &[Line::new(Tone::Faint, "as above")]);
+            } else if let Some(rest) = earlier.and_then(|earlier| continuation(earlier, message)) {
+                self.page.label(name, &[Line::new(Tone::Faint, "begins as above")]);
+                self.page.quote(&rest);
             } else {
-                self.part(name, &text);
+                self.part(name, &message.content.to_string());
             }
         }
     }
@@ -198,6 +195,42 @@ impl<'a> Telling<'a> {
         self.page.facts(Line::plain("  "), &[Line::new(Tone::Warning, trouble)]);
         self.page.quote(call.fault.as_deref().unwrap_or_default());
     }
+}
+
+/// Where a visit stopped and went on.
+#[derive(Default)]
+struct Pauses<'a> {
+    question: Option<&'a Question>,
+    resumes: Vec<Line>,
+}
+
+/// Those of each visit, in the order that they began.
+fn pauses(events: &[(Timestamp, Event)]) -> Vec<Pauses<'_>> {
+    let (mut visits, mut latest) = (Vec::<Pauses<'_>>::new(), HashMap::new());
+    for (at, event) in events {
+        match event {
+            Event::StepStarted { step, .. } => {
+                latest.insert(step, visits.len());
+                visits.push(Pauses::default());
+            }
+            Event::Asked { question } if let Some(&visit) = latest.get(&question.step) => {
+                visits[visit].question = Some(question);
+            }
+            Event::StepResumed { step, .. } if let Some(&visit) = latest.get(step) => {
+                visits[visit].resumes.push(resumed(*at));
+            }
+            _ => {}
+        }
+    }
+    visits
+}
+
+/// What follows the long beginning that a message shares with the one before, if it has one.
+fn continuation(before: &Message, now: &Message) -> Option<String> {
+    let same = before.content.pieces().zip(now.content.pieces()).take_while(|(a, b)| a == b);
+    let (count, bytes) = same.fold((0, 0), |(count, bytes), (it, _)| (count + 1, bytes + it.len()));
+    let rest = now.content.pieces().skip(count).map(|piece| &**piece);
+    (bytes > MOST_REPEATED_BYTES).then(|| rest.collect())
 }
 
 fn resumed(at: Timestamp) -> Line {
