@@ -20,6 +20,8 @@ mod inputs;
 mod kinds;
 #[cfg(feature = "local")]
 mod local;
+#[cfg(unix)]
+mod manual;
 mod new;
 mod people;
 mod proxies;

@@ -3,6 +3,8 @@
 mod clients;
 #[cfg(unix)]
 mod restarts;
+#[cfg(target_os = "linux")]
+mod soak;
 #[cfg(all(unix, feature = "otel"))]
 mod traces;
 

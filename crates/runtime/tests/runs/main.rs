@@ -12,6 +12,7 @@ mod edits;
 mod embedding;
 mod endings;
 mod events;
+mod fuzzing;
 mod hosts;
 mod images;
 mod knowledge;
