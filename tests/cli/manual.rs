@@ -150,7 +150,7 @@ fn every_command_in_the_manual_runs() {
     let binary = Path::new(env!("CARGO_BIN_EXE_redraft")).parent().unwrap();
     let spent = POST.replace("role: reviewer,", "check: { rules: { R: { assert: 'false' } } },");
     let mut ran = 0;
-    // The tests of `serve` and of Temporal run those pages' commands, beside the servers they need.
+    // Those pages' commands need a server, and have tests of their own.
     for (page, script) in blocks("sh").iter().filter(|it| it.0 != "server" && it.0 != "temporal") {
         let sandbox = desk().served_by(&server).file("spent.yaml", &spent);
         let sandbox = sandbox.file("signed.yaml", crate::support::flows::SIGNED);
@@ -164,10 +164,12 @@ fn every_command_in_the_manual_runs() {
             .replace("smtps://user:password@mail.example.com", &smtp)
             .replace("cargo run --release -- ", "redraft ");
 
+        let mut addresses = script.split("_URL=").skip(1);
+        assert!(addresses.all(|it| it[4..].starts_with("://127.0.0.1:")), "{script}");
+
         let (exports, commands): (Vec<_>, Vec<_>) =
             script.lines().partition(|line| line.starts_with("export "));
         for command in commands.iter().filter(|it| !TOOLING.iter().any(|by| it.starts_with(by))) {
-            assert!(!command.contains("example.com"), "{page} has a new address: {command}");
             let line = format!("{}\n{}", exports.join("\n"), on_a_stored_run(&sandbox, command));
             let done = sandbox.program("/bin/sh", &["-c", &line]).finish();
             assert!(matches!(done.code, Some(0 | 3)), "in {page}: {command}\n{}", done.stderr);
@@ -175,4 +177,20 @@ fn every_command_in_the_manual_runs() {
         }
     }
     assert!(ran > 25, "only {ran} commands were found");
+}
+
+#[cfg(feature = "server")]
+#[test]
+fn the_server_in_the_manual_answers_its_request() {
+    let (_, script) = blocks("sh").into_iter().find(|(page, _)| page == "server").unwrap();
+    let (serve, request) = script.split_once('\n').unwrap();
+    let server = Server::answering(anything);
+    let sandbox = desk().served_by(&server).env("PATH", &std::env::var("PATH").unwrap());
+    let serve = serve.replace(" redraft ", " exec \"$0\" ") + " --port 0 2>/dev/null";
+    let serve = sandbox.program("/bin/sh", &["-c", &serve, env!("CARGO_BIN_EXE_redraft")]);
+    let serving = crate::support::serving::Serving::start(serve);
+
+    let request = request.replace("localhost:7337/", &serving.link);
+    let result = sandbox.program("/bin/sh", &["-c", &request]).finish().exits(0).json();
+    assert_eq!(result["status"], "completed", "{result}");
 }
