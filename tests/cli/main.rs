@@ -31,6 +31,8 @@ mod rerun;
 mod resume;
 mod run;
 mod runs;
+#[cfg(unix)]
+mod secrets;
 #[cfg(feature = "server")]
 mod serve;
 mod shipped;

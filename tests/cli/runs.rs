@@ -72,14 +72,14 @@ fn pruning_spares_the_young_and_those_that_wait_for_a_person() {
         sandbox.redraft(&[&["prune", "--older-than", "0s"], options].concat()).exits(0)
     };
     assert_has(&sandbox.redraft(&["prune"]).exits(0).stdout, "deleted 0 runs");
-    assert_has(&prune(&["--dry-run"]).stdout, "would delete 3 runs");
+    assert_has(&prune(&["--dry-run"]).stdout, "would delete 2 runs");
     assert_has(&prune(&["--flow", "other"]).stdout, "deleted 0 runs");
     assert_has(&prune(&["--status", "failed"]).stdout, "deleted 1 run ");
     assert_eq!(statuses(&sandbox, ""), "escalated waiting completed");
 
-    assert_has(&prune(&[]).stderr, "kept 1 run waiting for a person");
-    assert_eq!(statuses(&sandbox, ""), "waiting");
-    assert_eq!(prune(&["--status", "waiting", "--json"]).json()["runs"], 1);
+    assert_has(&prune(&[]).stderr, "kept 2 runs for a person");
+    assert_eq!(statuses(&sandbox, ""), "escalated waiting");
+    assert_eq!(prune(&["--status", "waiting,escalated", "--json"]).json()["runs"], 2);
     assert_eq!(statuses(&sandbox, ""), "");
     sandbox.redraft(&["prune", "--status", "running"]).refuses("never deleted");
 }

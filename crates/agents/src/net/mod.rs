@@ -7,4 +7,4 @@ mod secrets;
 
 pub use patience::{Patience, retry_after};
 pub use pool::{Body, Client, NetError, Pool, is_loopback, is_untrusted, take_login};
-pub use secrets::{Secrets, names_a_secret};
+pub use secrets::{PROXY_VARIABLES, Secrets, names_a_secret};

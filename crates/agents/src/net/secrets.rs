@@ -1,6 +1,8 @@
 //! Takes credentials out of what a server sends back.
 
-use percent_encoding::percent_decode_str;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use reqwest::Url;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
@@ -10,6 +12,16 @@ const MASK: &str = "[redacted]";
 const SHORTEST_IN_ANSWERS: usize = 8;
 const SHORTEST_IN_ERRORS: usize = 3;
 const LONGEST_QUOTE: usize = 600;
+/// Webhooks and gateways put a token in the path. Shorter segments are words such as `v1`.
+const SHORTEST_TOKEN: usize = 16;
+/// Parts of the names of query parameters that carry credentials.
+const SECRET_PARAMETERS: [&str; 6] = ["key", "token", "secret", "sig", "pass", "code"];
+
+const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// The variables that name a proxy, which may quote its login in an error.
+pub const PROXY_VARIABLES: [&str; 6] =
+    ["ALL_PROXY", "all_proxy", "HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy"];
 
 /// The credentials of one endpoint, longest first so that none is left half masked.
 #[derive(Default)]
@@ -28,26 +40,70 @@ impl Secrets {
     /// Adds one.
     pub fn add(&mut self, secret: &str) {
         let place = self.at_least(secret.len()).count();
-        self.all.insert(place, secret.into());
+        if !self.at_least(secret.len()).any(|known| known == secret) {
+            self.all.insert(place, secret.into());
+        }
     }
 
-    /// Adds one as it is sent, without the space around it, and the login within it if it is a URL.
+    /// Adds one as it is sent, without the space around it, and what is within it if it is a URL.
     pub fn add_with_login(&mut self, secret: &str) {
         self.add_with_escapes(secret.trim());
-        if let Ok(url) = reqwest::Url::parse(secret) {
-            for part in [url.username(), url.password().unwrap_or_default()] {
-                self.add(part);
-                self.add_with_escapes(&percent_decode_str(part).decode_utf8_lossy());
+        if let Ok(url) = Url::parse(secret) {
+            self.add_from_url(url.username());
+            self.add_within(&url);
+        }
+    }
+
+    /// Adds the login of an address, and the tokens in its path and its query.
+    pub fn add_within(&mut self, url: &Url) {
+        self.add_login(url);
+        let is_token =
+            |part: &str| part.len() >= SHORTEST_TOKEN && part.contains(|it: char| it.is_numeric());
+        let parameters = url.query().unwrap_or_default().split('&');
+        let values = parameters.filter_map(|pair| pair.split_once('=')).filter(|(name, value)| {
+            let name = name.to_ascii_lowercase();
+            SECRET_PARAMETERS.iter().any(|part| name.contains(part)) || is_token(value)
+        });
+        let segments = url.path().split('/').filter(|segment| is_token(segment));
+        values.map(|(_, value)| value).chain(segments).for_each(|it| self.add_from_url(it));
+    }
+
+    /// Adds the logins of those `variables` that are addresses.
+    pub fn add_logins(&mut self, variables: impl IntoIterator<Item = String>) {
+        let addresses = variables.into_iter().filter_map(|value| Url::parse(&value).ok());
+        addresses.filter(|url| url.password().is_some()).for_each(|url| self.add_login(&url));
+    }
+
+    fn add_login(&mut self, url: &Url) {
+        // A user name without a password is a token.
+        let secret = url.password().unwrap_or(url.username());
+        if !secret.is_empty() {
+            self.add_from_url(secret);
+            let [user, password] = [url.username(), url.password().unwrap_or_default()]
+                .map(|part| percent_decode_str(part).decode_utf8_lossy());
+            // As HTTP sends it, and as SMTP's PLAIN and LOGIN do.
+            for login in
+                [&format!("{user}:{password}"), &format!("\0{user}\0{password}"), &*password]
+            {
+                self.add(&BASE64_STANDARD.encode(login));
             }
         }
     }
 
-    /// An error may quote it in JSON, in which some servers escape `/` too.
+    fn add_from_url(&mut self, part: &str) {
+        self.add(part);
+        self.add_with_escapes(&percent_decode_str(part).decode_utf8_lossy());
+    }
+
+    /// An error may quote it in JSON, in which some servers escape `/` too, or as part of a URL.
     fn add_with_escapes(&mut self, secret: &str) {
-        let escaped = secret.replace('\\', r"\\").replace('"', "\\\"");
-        for spelling in [secret, &escaped, &escaped.replace('/', r"\/")] {
+        let json = secret.replace('\\', r"\\").replace('"', "\\\"");
+        let encoded = utf8_percent_encode(secret, UNRESERVED).to_string();
+        let in_urls = [encoded.replace("%2F", "/"), encoded.replace("%20", "+"), encoded];
+        for spelling in in_urls.iter().map(String::as_str).chain([secret, &json]) {
             self.add(spelling);
         }
+        self.add(&json.replace('/', r"\/"));
     }
 
     /// A server's words as one short line that is safe to print.
@@ -110,7 +166,16 @@ impl Secrets {
 
 /// Whether an environment variable's name says that it holds a secret.
 pub fn names_a_secret(variable: &str) -> bool {
-    const WORDS: [&str; 7] =
-        ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS"];
+    const WORDS: [&str; 9] = [
+        "KEY",
+        "APIKEY",
+        "TOKEN",
+        "SECRET",
+        "PASSWORD",
+        "PGPASSWORD",
+        "PASSWD",
+        "CREDENTIALS",
+        "HEADERS",
+    ];
     variable.split('_').any(|word| WORDS.iter().any(|secret| word.eq_ignore_ascii_case(secret)))
 }

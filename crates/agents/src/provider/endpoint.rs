@@ -1,16 +1,12 @@
 //! Where a model's requests go, and which credentials go with them.
 
 use http::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
-use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
 use super::transport::Route;
 use super::vendors::Vendor;
 use super::{Env, Settings, variable};
-use crate::net::{Secrets, take_login};
-
-/// Parts of the names of query parameters that carry credentials.
-const SECRET_PARAMETERS: [&str; 6] = ["key", "token", "secret", "sig", "pass", "code"];
+use crate::net::{PROXY_VARIABLES, Secrets, take_login};
 
 /// The URL of a server's chat completions. It may hold credentials, so it is never shown whole.
 pub(super) struct Address {
@@ -47,21 +43,6 @@ impl Address {
         };
         Ok(Self { url, setting, is_vendors })
     }
-
-    fn secrets(&self) -> Secrets {
-        let mut secrets = Secrets::default();
-        // A user name without a password is a token.
-        let login = self.url.password().unwrap_or(self.url.username());
-        let parameters = self.url.query().unwrap_or_default().split('&');
-        let tokens = parameters.filter_map(|pair| pair.split_once('=')).filter(|(name, _)| {
-            SECRET_PARAMETERS.iter().any(|part| name.to_ascii_lowercase().contains(part))
-        });
-        for secret in tokens.map(|(_, token)| token).chain([login]) {
-            secrets.add(secret);
-            secrets.add(&percent_decode_str(secret).decode_utf8_lossy());
-        }
-        secrets
-    }
 }
 
 /// What every request to one model has in common.
@@ -82,10 +63,9 @@ impl Endpoint {
     ) -> Result<Self, String> {
         let (mut url, mut headers) = (address.url.clone(), HeaderMap::new());
         headers.extend(take_login(&mut url).map(|login| (AUTHORIZATION, login)));
-        let mut secrets = address.secrets();
-        if let Some(login) = headers.get(AUTHORIZATION).and_then(|login| login.to_str().ok()) {
-            secrets.add(login.trim_start_matches("Basic "));
-        }
+        let mut secrets = Secrets::default();
+        secrets.add_within(&address.url);
+        secrets.add_logins(PROXY_VARIABLES.iter().filter_map(|name| env(name)));
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
 
         // An address from a flow gets no key but the one that the flow names.

@@ -12,7 +12,7 @@ use crate::view::figures::{count, date};
 use crate::{moment, setup};
 
 const AFTER_HELP: &str = "\
-A run that is at work is never deleted, and one that waits for a person only with --status waiting.
+A run that is at work is never deleted, and one that needs a person only if --status names it.
 
 Examples:
   redraft prune --dry-run
@@ -30,7 +30,7 @@ pub(super) struct Prune {
     #[arg(long, value_name = "NAME")]
     flow: Option<String>,
 
-    /// Only runs with one of these statuses [default: all but waiting]
+    /// Only runs with one of these statuses [default: all but waiting and escalated]
     #[arg(long, value_delimiter = ',')]
     status: Vec<Standing>,
 
@@ -47,7 +47,7 @@ pub(super) struct Prune {
 struct Report {
     /// How many were deleted, or would be.
     runs: usize,
-    /// How many were spared only because they wait for a person.
+    /// How many were spared only because they need a person: waiting or escalated.
     waiting: usize,
     dry_run: bool,
 }
@@ -70,7 +70,7 @@ impl Prune {
         if report.waiting > 0 {
             let runs = count(report.waiting as u64, "run");
             output::note(&format!(
-                "kept {runs} waiting for a person; --status waiting deletes those"
+                "kept {runs} for a person to see; --status waiting,escalated deletes those"
             ));
         }
         Ok(Exit::Success)
@@ -85,8 +85,10 @@ impl Prune {
         };
         let (mut doomed, mut waiting) = (self.status.clone(), 0);
         if doomed.is_empty() {
-            doomed.extend(Standing::value_variants().iter().filter(|it| **it != Standing::Waiting));
-            waiting = journal.count(filter(vec![Status::Waiting])).await?;
+            let spared = vec![Status::Waiting, Status::Escalated];
+            let all = Standing::value_variants().iter();
+            doomed.extend(all.filter(|it| !spared.contains(&it.status())));
+            waiting = journal.count(filter(spared)).await?;
         }
         let statuses: Vec<Status> = doomed.into_iter().map(Standing::status).collect();
         let runs = if self.dry_run {

@@ -135,6 +135,8 @@ impl Stage {
     fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
         self.secret_values().for_each(|value| secrets.add(value.trim()));
+        // A program is given these, since it may need a proxy or a database.
+        secrets.add_logins(std::env::vars_os().filter_map(|(_, value)| value.into_string().ok()));
         secrets
     }
 }

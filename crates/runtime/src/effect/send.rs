@@ -5,7 +5,7 @@ use std::error::Error;
 use std::sync::Arc;
 
 use redraft_agents::Image;
-use redraft_agents::net::{Secrets, names_a_secret};
+use redraft_agents::net::{PROXY_VARIABLES, Secrets, names_a_secret};
 use redraft_graph::{self as graph, Message, Scope, Sending, Variable};
 use reqwest::Url;
 use serde_json::{Value, json};
@@ -40,6 +40,7 @@ impl Delivery {
                 certain.add(value.trim());
             }
         }
+        secrets.add_logins(PROXY_VARIABLES.iter().filter_map(|name| world.variable(name)));
         let scope = |variable: &Variable| match variable {
             Variable::Env(name) => world.variable(name).into(),
             _ => self.values.get(variable).cloned().unwrap_or_default(),
