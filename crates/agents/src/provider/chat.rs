@@ -39,10 +39,7 @@ impl Call for Chat<'_> {
         } else if stream {
             Box::pin(read_events(model, Route::Chat, &payload, &mut answer, Answer::absorb)).await
         } else {
-            match timeout(model.patience.reply, model.transport.whole(&payload)).await {
-                Ok(completion) => completion.and_then(|it| answer.absorb(it)),
-                Err(_) => Err(model.silence(false)),
-            }
+            model.fetch(Route::Chat, &payload).await.and_then(|it| answer.absorb(it))
         };
         match outcome {
             Err(Failure { cause: Cause::Answered(text, finish), .. }) => {

@@ -208,7 +208,6 @@ impl From<NetError> for Failure {
 impl From<OpenAIError> for Failure {
     fn from(error: OpenAIError) -> Self {
         match error {
-            OpenAIError::JSONDeserialize(_, body) => Self::unreadable(body.as_bytes()),
             OpenAIError::Boxed(error) => {
                 error.downcast().map_or_else(|other| Self::broken(other.to_string()), |own| *own)
             }

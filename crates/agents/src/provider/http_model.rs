@@ -145,13 +145,13 @@ impl HttpModel {
         }
     }
 
-    /// Posts to an endpoint that answers with one large document, and does not stream.
+    /// Posts a request whose reply comes whole.
     pub(super) async fn fetch<T: DeserializeOwned>(
         &self,
         route: Route,
         body: impl Serialize,
     ) -> Result<T, Failure> {
-        let fetched = timeout(self.patience.reply, self.transport.document(route, body)).await;
+        let fetched = timeout(self.patience.reply, self.transport.whole(route, body)).await;
         fetched.map_err(|_| self.silence(false))?
     }
 

@@ -51,6 +51,26 @@ impl Route {
         url.as_str().parse()
     }
 
+    /// What a whole reply is called.
+    fn reply(self) -> &'static str {
+        match self {
+            Self::Chat | Self::Responses => "a chat completion",
+            Self::Images => "a reply of /images/generations",
+            Self::Embeddings => "a reply of /embeddings",
+        }
+    }
+
+    async fn read(self, body: Body) -> Result<Vec<u8>, Failure> {
+        let is_text = matches!(self, Self::Chat | Self::Responses);
+        match body.whole(if is_text { REPLY_LIMIT } else { DOCUMENT_LIMIT }).await? {
+            Some(reply) => Ok(reply),
+            None if is_text => Err(Failure::in_band(&too_large())),
+            None => {
+                Err(Failure::unusable(format!("the reply is over {} MiB", DOCUMENT_LIMIT >> 20)))
+            }
+        }
+    }
+
     pub(super) fn path(self) -> &'static str {
         match self {
             Self::Chat => "/chat/completions",
@@ -64,7 +84,8 @@ impl Route {
 /// Posts JSON to one server.
 pub(super) struct Transport {
     post: Arc<Post>,
-    openai: async_openai::Client<Blank>,
+    /// In the order of [`Route::ALL`].
+    clients: [async_openai::Client<Blank>; Route::ALL.len()],
 }
 
 struct Post {
@@ -79,25 +100,37 @@ impl Transport {
         let builder =
             BUILDER.as_ref().map_err(|error| format!("HTTP cannot be set up: {error}"))?;
         let post = Arc::new(Post { http, uris, headers });
-        let shared = post.clone();
-        let service = tower::service_fn(move |factory| {
-            let post = shared.clone();
-            async move {
-                let body = post.exchange(factory).await;
-                body.map(|body| reqwest::Response::from(Response::new(body)))
-                    .map_err(|failure| OpenAIError::Boxed(Box::new(failure)))
-            }
+        let clients = Route::ALL.map(|route| {
+            let shared = post.clone();
+            let service = tower::service_fn(move |factory| {
+                let post = shared.clone();
+                async move {
+                    let body = post.exchange(route, factory).await;
+                    body.map(|body| reqwest::Response::from(Response::new(body)))
+                        .map_err(|failure| OpenAIError::Boxed(Box::new(failure)))
+                }
+            });
+            async_openai::Client::build(builder.clone(), Blank::default())
+                .with_http_service(service)
         });
-        let openai = async_openai::Client::build(builder.clone(), Blank::default());
-        Ok(Self { post, openai: openai.with_http_service(service) })
+        Ok(Self { post, clients })
     }
 
     pub(super) async fn whole<T: DeserializeOwned>(
         &self,
+        route: Route,
         request: impl Serialize,
     ) -> Result<T, Failure> {
+        // With types of our own `chat` posts any JSON, and the client's service knows where.
+        let api = self.clients[route as usize].chat();
         // It logs a body that it cannot decode, which may echo a key.
-        Ok(self.openai.chat().create_byot(request).with_subscriber(Dispatch::none()).await?)
+        let reply = api.create_byot(request).with_subscriber(Dispatch::none()).await;
+        reply.map_err(|error| match error {
+            OpenAIError::JSONDeserialize(_, body) => {
+                Failure::unlike(route.reply(), body.as_bytes())
+            }
+            other => other.into(),
+        })
     }
 
     pub(super) async fn events(
@@ -105,36 +138,23 @@ impl Transport {
         route: Route,
         request: impl Serialize,
     ) -> Result<Events, Failure> {
-        Ok(Events::new(self.post.send(route, encode(request)?).await?))
+        let body = serde_json::to_vec(&request).map_err(|it| Failure::broken(it.to_string()))?;
+        Ok(Events::new(self.post.send(route, body.into()).await?))
     }
-
-    pub(super) async fn document<T: DeserializeOwned>(
-        &self,
-        route: Route,
-        request: impl Serialize,
-    ) -> Result<T, Failure> {
-        let body = self.post.send(route, encode(request)?).await?.whole(DOCUMENT_LIMIT).await?;
-        let body = body.ok_or_else(|| {
-            Failure::unusable(format!("the reply is over {} MiB", DOCUMENT_LIMIT >> 20))
-        })?;
-        let expected = || format!("a reply of {}", route.path());
-        serde_json::from_slice(&body).map_err(|_| Failure::unlike(&expected(), &body))
-    }
-}
-
-fn encode(request: impl Serialize) -> Result<Bytes, Failure> {
-    Ok(serde_json::to_vec(&request).map_err(|it| Failure::broken(it.to_string()))?.into())
 }
 
 impl Post {
-    async fn exchange(&self, factory: HttpRequestFactory) -> Result<Vec<u8>, Failure> {
+    async fn exchange(
+        &self,
+        route: Route,
+        factory: HttpRequestFactory,
+    ) -> Result<Vec<u8>, Failure> {
         // In a block, so that the request is freed once it is sent, and not kept until the reply.
         let body = {
             let body = { factory }.build().await?.body_mut().take().unwrap_or_default();
             body.collect().await.map_err(OpenAIError::Reqwest)?.to_bytes()
         };
-        let reply = self.send(Route::Chat, body).await?.whole(REPLY_LIMIT).await?;
-        reply.ok_or_else(|| Failure::in_band(&too_large()))
+        route.read(self.send(route, body).await?).await
     }
 
     /// The body of a successful reply.
