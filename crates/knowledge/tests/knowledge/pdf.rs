@@ -95,6 +95,20 @@ async fn bad_pages_are_named_and_the_rest_is_read() {
     assert_eq!(folder.sources("pearl").await, ["a.pdf, Manual, page 4"]);
 }
 
+#[tokio::test]
+async fn one_that_unpacks_to_too_much_is_named() {
+    let mut document = Document::load_mem(&pdf(&[&" ".repeat(1 << 20)], None)).unwrap();
+    let page = document.get_pages()[&1];
+    let contents = vec![Object::from(document.get_page_contents(page)[0]); 65];
+    document.get_dictionary_mut(page).unwrap().set("Contents", contents);
+    document.compress();
+    let folder = Folder::of(&[]);
+    document.save(folder.path("a.pdf")).unwrap();
+
+    let reason = Reason::TooLarge("64 MiB unpacked, in one page or font".into());
+    assert_eq!(folder.skipped().await, [("a.pdf".into(), reason)]);
+}
+
 #[test]
 fn the_extractor_prints_nothing() {
     let mut test = Command::new(std::env::current_exe().unwrap());

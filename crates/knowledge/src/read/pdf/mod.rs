@@ -1,6 +1,7 @@
 //! PDF, a page at a time, so that one bad page does not lose the rest.
 
 mod glyphs;
+mod unpacked;
 
 use pdf_extract::content::Content;
 use pdf_extract::{Dictionary, Document, Object, ObjectId, Stream};
@@ -14,6 +15,7 @@ const MOST_DEPTH: usize = 32;
 const MOST_DRAWINGS: usize = 100_000;
 
 pub(super) fn read(bytes: &[u8], outline: &mut Outline) -> Result<(), Reason> {
+    unpacked::admit(bytes)?;
     let mut document = Document::load_mem(bytes).map_err(|error| match error {
         pdf_extract::Error::Decryption(_) | pdf_extract::Error::InvalidPassword => {
             Reason::Encrypted
