@@ -44,7 +44,8 @@ function scenario(name, story) {
     const page = await context.newPage();
     /** @type {string[]} */
     const faults = [];
-    page.on("request", (it) => it.url().startsWith(`${url}`) || faults.push(it.url()));
+    const isOwn = (/** @type {string} */ it) => it.startsWith(url) || it.startsWith("blob:");
+    page.on("request", (it) => isOwn(it.url()) || faults.push(it.url()));
     page.on("console", (it) => /Content.Security.Policy/.test(it.text()) && faults.push(it.text()));
     page.on("pageerror", (it) => faults.push(it.message));
     await story(page);
@@ -243,4 +244,16 @@ scenario("a page from another origin can neither start nor read a run", async (p
   assert.equal(await other.frames()[1].locator("#page").count(), 0);
   assert.equal((await api("runs")).length, before);
   server.closeAllConnections();
+});
+
+scenario("an image is fetched once, however often its page is", async (page) => {
+  const { id } = await run("drawn", "A tide");
+  let fetches = 0;
+  page.on("request", (it) => (fetches += Number(it.url().includes("/images/"))));
+  await open(page, `/runs/${id}`);
+  await page.locator("img.picture[src^='blob:']").waitFor();
+  await page.getByRole("button", { name: "Approve", exact: true }).click();
+  await standing(page, "Approved");
+  assert.equal(await page.locator("img.picture[src^='blob:']").count(), 1);
+  assert.equal(fetches, 1);
 });

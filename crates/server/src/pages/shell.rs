@@ -23,7 +23,7 @@ static POLICY: LazyLock<String> = LazyLock::new(|| {
     let [script, style] = [&*SCRIPT, &*STYLE].map(|text| STANDARD.encode(Sha256::digest(text)));
     format!(
         "default-src 'none'; script-src 'sha256-{script}'; style-src 'sha256-{style}'; \
-         connect-src 'self'; img-src data:; base-uri 'self'; form-action 'none'; frame-ancestors 'none'"
+         connect-src 'self'; img-src data: blob:; base-uri 'self'; form-action 'none'; frame-ancestors 'none'"
     )
 });
 

@@ -29,6 +29,7 @@ fn script() -> Scripted {
         match &*request.step {
             "review" if says(request, "hopeless") => Verdict::retry("<b>No.</b>").into(),
             "review" => Verdict::proceed().into(),
+            _ if request.image.is_some() => Line::image(30, 20, 0),
             "compose" => json!({ "title": "Tides", "words": 7, "tags": ["sea"] }).into(),
             _ if says(request, "flaky") && failures.fetch_add(1, Ordering::Relaxed) == 0 => {
                 ModelError::new(ModelErrorKind::Request, "the model is away").into()
@@ -59,12 +60,14 @@ impl Model for Puppet {
 async fn the_pages_work_in_chromium() {
     let release = Arc::new(Semaphore::new(0));
     let thrifty = format!("budget: {{ calls: 1 }}{REVIEWED}");
+    let drawn = SIGNED.replace("writer", "illustrator");
     let flows = [
         ("reviewed", REVIEWED),
         ("signed", SIGNED),
         ("each", EACH),
         ("structured", STRUCTURED),
         ("thrifty", &thrifty),
+        ("drawn", &drawn),
     ];
     let site = Site::new(&flows, Puppet { script: script(), release: release.clone() }).await;
     let app = Router::new()

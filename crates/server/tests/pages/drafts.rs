@@ -88,7 +88,7 @@ async fn an_image_is_shown_and_can_be_approved_but_not_edited() {
     let page = site.page(&site.run("art", "A tide").await).await;
 
     for page in [&page, &site.page("/inbox").await] {
-        assert!(page.attributes("img.picture", "src")[0].starts_with("data:image/gif;base64,"));
+        assert!(page.attributes("img.picture", "data-image")[0].contains("/images/"));
         assert_eq!(page.texts(".choices summary"), ["Reject"]);
     }
     assert_eq!(page.attributes("img.picture", "alt"), ["30x20 image"]);

@@ -35,6 +35,11 @@ let isStale = false;
  * @type {Map<string, {attempt: number, text: string}>}
  */
 const streams = new Map();
+/**
+ * A `blob:` address for each image of the page, so that it is fetched once.
+ * @type {Map<string, Promise<string>>}
+ */
+const images = new Map();
 
 /** @param {string} address @param {RequestInit} options */
 async function request(address, options) {
@@ -72,6 +77,7 @@ async function render() {
   [page.hidden, signIn.hidden] = [false, true];
   element("trouble").textContent = "";
   paintStreams();
+  for (const image of page.querySelectorAll("img")) paintImage(image).catch(report);
   const events = page.querySelector("[data-events]")?.getAttribute("data-events");
   if (events && events !== followed) follow(events, signal).catch(report);
 }
@@ -96,6 +102,8 @@ async function show(top) {
   visit.abort();
   [visit, followed] = [new AbortController(), ""];
   streams.clear();
+  for (const image of images.values()) image.then(URL.revokeObjectURL, () => {});
+  images.clear();
   try {
     await render();
     element("main").focus({ preventScroll: true });
@@ -160,6 +168,8 @@ function patch(old, fresh) {
   }
   // A form, once shown, is the reader's. The server gives it another id if it asks something else.
   if (old.matches("form, input, [data-keep]")) return;
+  if (old.matches("img") && old.getAttribute("data-image") === fresh.getAttribute("data-image"))
+    return;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue;
@@ -203,6 +213,28 @@ function hear({ type, step, attempt, text }) {
 function paintStreams() {
   for (const box of page.querySelectorAll("[data-stream]")) {
     box.textContent = streams.get(box.getAttribute("data-stream") ?? "")?.text ?? "";
+  }
+}
+
+/** @param {string} address */
+async function fetchImage(address) {
+  const response = await request(address, { signal: visit.signal });
+  if (!response.ok) throw new Error(`The answer, ${response.status}, is not an image.`);
+  return URL.createObjectURL(await response.blob());
+}
+
+/** @param {HTMLImageElement} image */
+async function paintImage(image) {
+  const address = image.dataset.image;
+  if (!address || image.src) return;
+  const fetched = images.get(address) ?? fetchImage(address);
+  images.set(address, fetched);
+  try {
+    const source = await fetched;
+    if (image.dataset.image === address) image.src = source;
+  } catch (error) {
+    if (images.get(address) === fetched) images.delete(address);
+    throw error;
   }
 }
 

@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use maud::{Markup, html};
-use redraft_runtime::agents::Gallery;
 use redraft_runtime::figures::{count, length};
 use redraft_runtime::{Action, Content, Event, History, ImageDraft, Judgement, Status, sha256};
 
@@ -23,8 +22,8 @@ pub(super) struct Draft<'a> {
     pub verdicts: Vec<&'a Judgement>,
 }
 
-/// Each distinct draft by its SHA-256, which is what a verdict names; and the run's images.
-pub(super) struct Drafts<'a>(IndexMap<std::sync::Arc<str>, Draft<'a>>, pub &'a Gallery);
+/// Each distinct draft by its SHA-256, which is what a verdict names; and their run.
+pub(super) struct Drafts<'a>(IndexMap<std::sync::Arc<str>, Draft<'a>>, pub &'a History);
 
 impl<'a> Drafts<'a> {
     pub(super) fn of(run: &'a History) -> Self {
@@ -52,7 +51,7 @@ impl<'a> Drafts<'a> {
                 _ => {}
             }
         }
-        Self(drafts, &run.images)
+        Self(drafts, run)
     }
 
     pub(super) fn find(&self, content: &Content) -> Option<&Draft<'a>> {
@@ -73,7 +72,7 @@ pub(super) fn all(run: &History) -> Markup {
         @if let Some(output) = output {
             section.card #output {
                 div.bar { h2 { "Result" } (copy(output)) }
-                div.page { (content(output, None, &run.images)) }
+                div.page { (content(output, None, run)) }
             }
         }
         @if is_live(result) { (at_work(run)) }
@@ -84,7 +83,7 @@ pub(super) fn all(run: &History) -> Markup {
             section.stack.drafts #drafts {
                 div.bar {
                     h2 { "Drafts " span.count { (drafts.0.len()) } }
-                    @if drafts.0.values().any(|draft| draft.before.is_some()) {
+                    @if drafts.0.values().any(|it| it.before.is_some() && ImageDraft::of(it.content).is_none()) {
                         label.switch { input #mark-changes type="checkbox" checked; "Mark changes" }
                     }
                 }
@@ -93,7 +92,7 @@ pub(super) fn all(run: &History) -> Markup {
                     details.card.draft id={ "draft-" (sha256) } open[is_kept || age < OPEN_DRAFTS] {
                         (summary(draft, is_kept.then_some(standing), is_kept && result.approved))
                         div.judged {
-                            div.page { (content(draft.content, draft.before, &run.images)) (copy(draft.content)) }
+                            div.page { (content(draft.content, draft.before, run)) (copy(draft.content)) }
                             @if draft.verdicts.is_empty() { p.hint { (unjudged(run, draft.content)) } }
                             @else { (verdicts(draft.verdicts.iter().copied())) }
                         }

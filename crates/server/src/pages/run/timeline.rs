@@ -68,7 +68,7 @@ fn particulars(run: &History, visit: &Visit) -> Markup {
             @for call in visit.calls.iter().flat_map(|call| &call.tool_calls) { (tool_call(call)) }
             @for fault in visit.calls.iter().filter_map(|call| call.fault.as_ref()) { p.fault { (fault) } }
             @if let Some(output) = visit.output.as_ref().filter(|_| visit.draft.is_none()) {
-                (content(output, None, &run.images))
+                (content(output, None, run))
             }
         }
     }
