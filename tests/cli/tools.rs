@@ -71,6 +71,8 @@ steps:
     let model = Server::scripted([Reply::text("Done.")]);
     let sandbox = Sandbox::with_flow(flow).served_by(&model).env("REGION", "north");
     let sandbox = sandbox
+        .env("HTTPS_PROXY", "http://127.0.0.1:1")
+        .env("https_proxy", "http://me:password@127.0.0.1:1")
         .env("PATH", &std::env::var("PATH").unwrap())
         .file("server.sh", include_str!("../../crates/mcp/tests/mcp/server.sh"))
         .file("start.sh", "env >seen; echo $$ >pid; sh server.sh; sleep 600");
@@ -82,12 +84,37 @@ steps:
         tools.as_array().unwrap().iter().map(|it| &it["function"]["name"]).collect();
     assert_eq!(names, ["first", "second", "b_first"]);
     assert_has(&sandbox.read("seen"), "REGION=north");
+    assert_has(&sandbox.read("seen"), "HTTPS_PROXY=");
     assert_lacks(&sandbox.read("seen"), "OPENAI");
+    assert_lacks(&sandbox.read("seen"), "password");
+    assert_has(&sandbox.read("heard"), "input closed");
     crate::support::eventually("the server's end", || {
         let state =
             sandbox.program("ps", &["-o", "stat=", "-p", sandbox.read("pid").trim()]).finish();
         state.stdout.trim().is_empty() || state.stdout.contains('Z')
     });
+}
+
+#[cfg(unix)]
+#[test]
+fn a_server_that_has_ended_between_steps_is_started_again() {
+    let flow = "inputs: { request: string }
+tools: { a: { command: [sh, start.sh] } }
+steps:
+  first: { role: writer, tools: a, next: end_it }
+  end_it: { check: { command: [sh, stop.sh] }, next: second }
+  second: { role: writer, tools: a, next: end }
+";
+    let model = Server::scripted([Reply::text("One."), Reply::text("Two.")]);
+    let sandbox = Sandbox::with_flow(flow)
+        .served_by(&model)
+        .env("PATH", &std::env::var("PATH").unwrap())
+        .file("server.sh", include_str!("../../crates/mcp/tests/mcp/server.sh"))
+        .file("start.sh", "echo $$ >>pids; exec sh server.sh")
+        .file("stop.sh", "kill $(cat pids); while kill -0 $(cat pids); do :; done; sleep 1");
+
+    assert_eq!(sandbox.run(&[]).exits(0).stdout, "Two.\n");
+    assert_eq!(sandbox.read("pids").lines().count(), 2);
 }
 
 #[test]

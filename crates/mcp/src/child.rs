@@ -11,11 +11,15 @@ use tokio::time::timeout;
 
 use crate::{Error, Program};
 
-/// What any program needs, on Unix and on Windows. Proxies are left out, as they may hold a login.
+/// What any program needs, on Unix and on Windows.
 const INHERITED: &str = "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER \
     NODE_EXTRA_CA_CERTS SSL_CERT_DIR SSL_CERT_FILE \
     APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMFILES \
     SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE";
+
+/// `npx` and `uvx` need these to download. One that holds a login is left for the flow to pass on.
+const PROXIES: &str =
+    "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
 
 /// How long a server has to end by itself once its input is closed.
 const GRACE: Duration = Duration::from_secs(2);
@@ -82,8 +86,11 @@ fn command(program: &Program) -> Result<Command, Error> {
     let path = given_path.map(|(_, it)| OsString::from(it)).or_else(|| std::env::var_os("PATH"));
     let folder = std::path::absolute(&program.folder).map_err(|it| Error::setup(it.to_string()))?;
     let mut command = Command::new(locate(&program.name, path, &folder).map_err(Error::setup)?);
-    let inherited =
-        INHERITED.split_whitespace().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    let set = |names: &'static str| {
+        names.split_whitespace().filter_map(|name| Some((name, std::env::var_os(name)?)))
+    };
+    let proxies = set(PROXIES).filter(|(_, value)| !value.as_encoded_bytes().contains(&b'@'));
+    let inherited = set(INHERITED).chain(proxies);
     command.args(&program.arguments).current_dir(folder);
     command.env_clear().envs(inherited).envs(program.variables.iter().cloned());
     Ok(command)

@@ -31,7 +31,6 @@ pub struct Connection {
     masks: Arc<Masks>,
     list_timeout: Duration,
     call_timeout: Duration,
-    most_output_bytes: usize,
 }
 
 /// A tool that a server offers.
@@ -77,7 +76,6 @@ impl Connection {
                 masks,
                 list_timeout: limit,
                 call_timeout: server.call_timeout,
-                most_output_bytes: server.most_output_bytes,
             }),
             Err(mut error) if error.kind == ErrorKind::Timeout => {
                 if let Some(child) = child
@@ -138,7 +136,7 @@ impl Connection {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         self.session.service().note_call();
         let called = timeout(self.call_timeout, Box::pin(self.session.call_tool(request))).await;
-        let output = match called {
+        let mut output = match called {
             Ok(Ok(result)) => Output::of(result),
             Ok(Err(ServiceError::McpError(refusal))) => Output::error(refusal.message),
             Ok(Err(_)) if self.session.service().is_flooded() => {
@@ -156,7 +154,8 @@ impl Connection {
                 return Err(masked(late, &self.masks));
             }
         };
-        Ok(output.fit(&self.masks.outputs, self.most_output_bytes))
+        self.masks.outputs.mask(&mut output.text, 0);
+        Ok(output)
     }
 
     /// Whether the session is known to be over, so that only a new connection can help.

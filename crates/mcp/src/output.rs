@@ -1,8 +1,5 @@
 //! A tool's result, as text for a model.
 
-use std::fmt::Write;
-
-use redraft_agents::net::Secrets;
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 
 /// What a tool answered.
@@ -29,19 +26,6 @@ impl Output {
         let parts: Vec<_> =
             structured.into_iter().chain(result.content.into_iter().map(describe)).collect();
         Self { text: parts.join("\n"), is_error: result.is_error.unwrap_or(false) }
-    }
-
-    /// Masks first, so that the cut leaves no half of a secret.
-    pub(crate) fn fit(mut self, secrets: &Secrets, most_bytes: usize) -> Self {
-        secrets.mask(&mut self.text, 0);
-        let whole = self.text.len();
-        if whole > most_bytes {
-            let kept = self.text.floor_char_boundary(most_bytes);
-            self.text.truncate(kept);
-            let _ = write!(self.text, "\n[cut: these are the first {kept} of {whole} bytes]");
-            self.text.shrink_to_fit();
-        }
-        self
     }
 }
 

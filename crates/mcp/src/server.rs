@@ -14,19 +14,16 @@ pub struct Server {
     pub connect_timeout: Duration,
     /// The time for one call.
     pub call_timeout: Duration,
-    /// A longer output is cut, with a note that says so.
-    pub most_output_bytes: usize,
 }
 
 impl Server {
-    /// A server with a minute to connect, a minute for each call, and 100 kB for each output.
+    /// A server with a minute to connect, and a minute for each call.
     pub fn new(address: Address) -> Self {
         Self {
             address,
             secrets: Vec::new(),
             connect_timeout: Duration::from_mins(1),
             call_timeout: Duration::from_mins(1),
-            most_output_bytes: 100_000,
         }
     }
 }

@@ -171,6 +171,10 @@ impl Driver {
             }
         };
         spans::stopped(&span, result.status);
+        drop((in_flight, place));
+        if !cancel.is_cancelled() {
+            stage.servers.close().await;
+        }
         result
     }
 

@@ -24,7 +24,6 @@ while read -r line; do
   *'"fail"'*) answer '{"content":[{"type":"text","text":"No such file"}],"isError":true}' ;;
   *'"picky"'*) refuse -32602 'path is required' ;;
   *'"mixed"'*) answer '{"content":[{"type":"image","data":"AAAA","mimeType":"image/png"},{"type":"resource","resource":{"uri":"file:///a","text":"Inside"}}],"structuredContent":{"n":1}}' ;;
-  *'"long"'*) say 'ééééé' ;;
   *'"huge"'*) say "$(head -c 17000000 /dev/zero | tr '\0' a)" ;;
   *'"noisy"'*) head -c 20000000 /dev/zero >&2 && say 'Done' ;;
   *'"flood"'*) cat /dev/zero ;;

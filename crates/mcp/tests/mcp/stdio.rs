@@ -63,14 +63,10 @@ async fn a_tools_own_errors_are_outputs() {
 }
 
 #[tokio::test]
-async fn content_of_every_kind_becomes_text_within_the_limit() {
+async fn content_of_every_kind_becomes_text() {
     let (connection, _folder) = open("plain", |_| ()).await;
     let text = call(&connection, "mixed").await.text;
     assert_eq!(text, "{\"n\":1}\n[an image (image/png), not shown]\n[file:///a]\nInside");
-
-    let (connection, _folder) = open("plain", |server| server.most_output_bytes = 5).await;
-    let text = call(&connection, "long").await.text;
-    assert_eq!(text, "éé\n[cut: these are the first 4 of 10 bytes]");
 }
 
 #[tokio::test]

@@ -140,7 +140,11 @@ impl Replicas {
             Ok((effect, stage))
         };
         let report = Report::of(&match staged.await {
-            Ok((effect, stage)) => effect.perform(&stage).await,
+            Ok((effect, stage)) => {
+                let input = effect.perform(&stage).await;
+                stage.servers.close().await;
+                input
+            }
             Err(error) => {
                 let kind = Some(ModelErrorKind::Setup);
                 let result = Performed::Failed { message: unable(&error), kind };

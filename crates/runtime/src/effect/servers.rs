@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use futures_util::future::join_all;
 use redraft_agents::ToolDefinition;
 use redraft_graph::{Template, ToolAddress, ToolServer, Variable};
 use redraft_mcp::{Address, Connection, Program, Server};
@@ -44,6 +45,15 @@ impl Servers {
         Ok(if output.is_error { Err(output.text) } else { Ok(output.text) })
     }
 
+    /// Lets each server end by itself, so that it can save its work. Dropping them kills them.
+    pub(crate) async fn close(&self) {
+        let sessions = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let idle = sessions
+            .into_values()
+            .filter_map(|session| Arc::into_inner(Arc::into_inner(session)?.into_inner()?));
+        join_all(idle.map(Connection::close)).await;
+    }
+
     async fn connection(
         &self,
         server: &Arc<ToolServer>,
@@ -54,12 +64,11 @@ impl Servers {
             sessions.entry(Arc::as_ptr(server).addr()).or_default().clone()
         };
         let mut session = session.lock().await;
-        if let Some(connection) = &*session {
+        // One that has ended since its last call is started afresh, as it would be by a resume.
+        if let Some(connection) = session.as_ref().filter(|it| !it.is_closed()) {
             return Ok(connection.clone());
         }
         let mut target = Server::new(address(server, &stage.world)?);
-        // Results are masked and cut in one place, whatever kind of tool gave them.
-        target.most_output_bytes = usize::MAX;
         target.secrets = stage.secret_values().collect();
         if let Some(timeout) = server.timeout {
             (target.connect_timeout, target.call_timeout) = (timeout, timeout);
