@@ -27,10 +27,11 @@ struct File {
 #[error("it is not a PNG, JPEG, WebP or GIF image")]
 pub struct NotAnImage;
 
-/// What kind of image a [`Request`](crate::Request) asks for.
+/// What kind of image a [`Request`](crate::Request) asks for. What is not set is not sent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct ImageOrder {
-    /// Such as `1536x1024`. Sent only when set.
+    /// A width and a height in pixels, such as `1536x1024`, or `auto`.
+    #[schemars(pattern("^(auto|[1-9][0-9]*x[1-9][0-9]*)$"))]
     pub size: Option<String>,
 }
 

@@ -16,7 +16,7 @@ use crate::models::Terms;
 pub struct Bound {
     /// Steps that call a model.
     pub steps: u64,
-    /// Model replies, with every repair, fallback, round of tools and embedded query.
+    /// Model replies, with every repair, fallback, round of tools and hybrid search.
     pub calls: u64,
     /// Dollars, with every prompt and answer at its cap. `None` where a price or a cap is unknown.
     pub usd: Option<f64>,
@@ -73,11 +73,12 @@ fn charges(plan: &Plan, step: &Step) -> impl Iterator<Item = Charge> {
         Charge { calls: most_calls(role).into(), dollars_each: dollars(terms, input, output) }
     });
     let embedders = plan.part(step).into_iter().flat_map(|part| &part.knowledge);
-    let queries = embedders.filter_map(|(_, seat)| *seat).map(|seat| Charge {
-        calls: 1,
-        dollars_each: dollars(&plan.seat_at(seat).terms, Some(MOST_QUERY_BYTES.into()), Some(0)),
+    let searches = embedders.filter_map(|(_, seat)| *seat).map(|seat| {
+        let terms = &plan.seat_at(seat).terms;
+        let input = terms.most_embedded().saturating_add(MOST_QUERY_BYTES.into());
+        Charge { calls: 1, dollars_each: dollars(terms, Some(input), Some(0)) }
     });
-    answers.into_iter().chain(queries)
+    answers.into_iter().chain(searches)
 }
 
 fn dollars(terms: &Terms, input: Option<u32>, output: Option<u32>) -> Result<f64, String> {

@@ -99,7 +99,7 @@ pub enum Event {
         knowledge: Arc<str>,
         /// What the step is shown, best first.
         passages: Vec<Passage>,
-        /// How many new passages were embedded first. That is paid for once, outside any run's usage.
+        /// How many new passages were embedded first.
         embedded: usize,
     },
     /// A model's call to a tool has its result.

@@ -15,6 +15,10 @@ use crate::journal::Record;
 const LOCAL: &str = "local/default";
 /// Stands behind `image` when no key is set, so that the error names one to set.
 const IMAGE: &str = "openai/gpt-image-2.5-flare";
+/// What an image may take where its model's limit is unknown: the most of any in the price table.
+const MOST_IMAGE_TOKENS: u32 = 32_768;
+/// About 20,000 documents of 500 words, at a token a byte.
+const MOST_EMBEDDED_TOKENS: u32 = 64_000_000;
 
 type Opening = Arc<OnceCell<Opened>>;
 /// A message and a hint.
@@ -74,6 +78,13 @@ pub(crate) struct Terms {
     pub max_tokens: Option<u32>,
     /// The flow's cap on a prompt.
     pub max_input_tokens: Option<u32>,
+}
+
+impl Terms {
+    /// The most tokens of new passages that one search may embed.
+    pub(crate) fn most_embedded(&self) -> u32 {
+        self.max_input_tokens.unwrap_or(MOST_EMBEDDED_TOKENS)
+    }
 }
 
 /// A model that is ready for calls.
@@ -180,7 +191,12 @@ impl Models {
     ) -> Result<Seat, Box<Diagnostic>> {
         let usual = || self.catalog.image_default().unwrap_or(IMAGE).to_owned();
         let open = [(key.to_owned(), choice.open.get(key).cloned().unwrap_or_else(usual))].into();
-        let seat = self.seat(key, entry, &Choice { open, ..Choice::default() })?;
+        let mut seat = self.seat(key, entry, &Choice { open, ..Choice::default() })?;
+        if trade == Ability::MakeImages {
+            // The endpoint takes no cap, so a lower one in the flow would hold nothing back.
+            let most = seat.terms.facts.max_output_tokens.unwrap_or(MOST_IMAGE_TOKENS);
+            seat.terms.max_tokens = seat.terms.max_tokens.max(Some(most));
+        }
         Ok(Seat { needs: [trade].into(), ..seat })
     }
 

@@ -201,7 +201,23 @@ impl<'a> Compiler<'a> {
         };
         let (with, at) = (with.unwrap_or_default(), at.key("with"));
         self.check_arguments(&with, schema, &format!("the role `{}`", role.name), at);
+        self.check_literals(&with, schema, at);
         Some(self.value_template(with.into(), at, Site::Run))
+    }
+
+    /// Checks each setting that holds no template against the role's schema.
+    fn check_literals(&mut self, with: &Map<String, Value>, schema: &Value, at: Place<'_>) {
+        let Ok(validator) = jsonschema::validator_for(schema) else { return };
+        let with = Value::from(with.clone());
+        for error in validator.iter_errors(&with) {
+            let Some(key) = error.instance_path().as_str().split('/').nth(1) else { continue };
+            let written = with[key].to_string();
+            if !["{{", "{%", "{#"].iter().any(|mark| written.contains(mark)) {
+                let meaning = schema["properties"][key]["description"].as_str();
+                let hint = meaning.unwrap_or("change it to what the role takes");
+                self.invalid(at.key(key), format!("`{key}` cannot be used: {error}"), hint);
+            }
+        }
     }
 
     /// Checks the keys of a `with` against the schema of what its `owner` takes.

@@ -33,6 +33,11 @@ pub trait Embedder: Send + Sync {
     /// The name that its vectors are stored under. Another name embeds everything afresh.
     fn model(&self) -> &str;
 
+    /// Is asked before any passages are embedded, with their size in all. An error embeds none.
+    fn admit(&self, _bytes: usize) -> Result<(), EmbedError> {
+        Ok(())
+    }
+
     /// One vector for each text, in order. It is given at most 32 texts, none of them empty.
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, EmbedError>;
 }
@@ -86,6 +91,8 @@ impl Meanings {
         embedder: &dyn Embedder,
         query: &[Part],
     ) -> Result<Likeness, Error> {
+        // First, so that no query is paid for where the passages are not admitted.
+        self.update(snapshot, embedder).await?;
         let start = |Part { text, .. }: &Part| text[..text.floor_char_boundary(QUERY_BYTES)].into();
         let texts: Vec<String> = query.iter().map(start).collect();
         let vectors = embed(embedder, &texts, None).await?;
@@ -120,6 +127,8 @@ impl Meanings {
             Ok((store, missing))
         });
         let (mut store, (contents, texts)) = opened.await.flatten().map_err(failed)?;
+        let bytes = texts.iter().map(String::len).sum();
+        embedder.admit(bytes).map_err(|cause| blame(embedder, cause))?;
 
         let calls = texts.chunks(BATCH).map(|texts| embed(embedder, texts, width));
         let mut answers = stream::iter(calls.collect::<Vec<_>>()).buffered(BATCHES_AT_ONCE);
@@ -157,12 +166,16 @@ fn missing(
     slots.map(|slot| Ok((slot.content, snapshot.passage(slot)?.content()))).collect()
 }
 
+fn blame(embedder: &dyn Embedder, cause: EmbedError) -> Error {
+    Error::Embedding { model: embedder.model().to_owned(), cause }
+}
+
 async fn embed(
     embedder: &dyn Embedder,
     texts: &[String],
     width: Option<usize>,
 ) -> Result<Vec<Vector>, Error> {
-    let failed = |cause| Error::Embedding { model: embedder.model().to_owned(), cause };
+    let failed = |cause| blame(embedder, cause);
     let answer = embedder.embed(texts).await.map_err(failed)?;
     if answer.len() != texts.len() {
         let problem = format!("it gave {} vectors for {} texts", answer.len(), texts.len());

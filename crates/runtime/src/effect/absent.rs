@@ -30,6 +30,8 @@ pub(super) mod servers {
             Err(ABSENT.to_owned())
         }
 
+        pub(crate) async fn close(&self) {}
+
         pub(crate) async fn call(
             &self,
             _: &ToolServer,
@@ -50,11 +52,10 @@ pub(super) mod servers {
 pub(super) mod library {
     use std::path::PathBuf;
 
-    use redraft_agents::Reply;
     use redraft_graph::Knowledge;
 
+    use crate::effect::meter::Meter;
     use crate::effect::{Found, Performed, Query};
-    use crate::models::Seated;
 
     const ABSENT: &str = "this program cannot search knowledge; build `redraft-runtime` with its `knowledge` feature";
 
@@ -65,12 +66,12 @@ pub(super) mod library {
             Self
         }
 
-        pub(crate) async fn search(
+        pub(in crate::effect) async fn search(
             &self,
             _: &Knowledge,
             _: &Query,
-            _: Option<&Seated>,
-        ) -> Result<(Found, Option<Reply>), Performed> {
+            _: Option<&Meter<'_>>,
+        ) -> Result<Found, Performed> {
             Err(Performed::failed(ABSENT))
         }
     }

@@ -24,6 +24,8 @@ pub(crate) struct Call {
     pub number: u32,
     /// Whether the answer is prose, which is worth watching as it comes.
     pub is_prose: bool,
+    /// The bytes of new passages that it may embed, besides the request's own text.
+    pub backlog: u64,
     pub reservation: Reservation,
 }
 
@@ -106,8 +108,10 @@ impl Call {
         let seated =
             stage.models.get(self.seat).ok_or_else(|| Performed::failed("it has no model"))?;
         let Some(purse) = &stage.purse else { return Ok((seated, None)) };
-        let hold =
-            purse.hold(&mut self.request, &seated.terms).await.ok_or(Performed::OverBudget)?;
+        let hold = purse
+            .hold(&mut self.request, self.backlog, &seated.terms)
+            .await
+            .ok_or(Performed::OverBudget)?;
         let squeezed = self.reservation.squeezed || hold.reservation.squeezed;
         self.reservation = Reservation { squeezed, ..hold.reservation };
         Ok((seated, Some(hold)))

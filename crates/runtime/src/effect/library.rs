@@ -2,24 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use redraft_agents::{Finish, ModelError, Passage, Reply, Tokens};
+use redraft_agents::{ModelError, Passage};
 use redraft_graph as graph;
 use redraft_knowledge::{EmbedError, Embedder, Error, Knowledge, Limits};
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
+use super::meter::Meter;
 use super::{Found, Performed, Query, Skipped};
-use crate::models::Seated;
 
 /// A folder is looked at again after this, or after `REST` times as long as the last look took. So
 /// a change is soon seen, and a batch spends at most a twentieth of its time looking.
 const SHORTEST_REST: Duration = Duration::from_secs(1);
 const REST: u32 = 20;
-/// Indexing takes far longer than looking, and says nothing of the next look.
 const LONGEST_REST: Duration = Duration::from_secs(30);
 /// They are stored with every run.
 const MOST_SKIPPED: usize = 100;
@@ -48,13 +47,12 @@ impl Library {
         Self { home, shelves: Mutex::default(), temporary: OnceCell::new() }
     }
 
-    /// What was found, and the reply of the model if it embedded the query.
     pub(super) async fn search(
         &self,
         knowledge: &graph::Knowledge,
         Query { subject, background }: &Query,
-        model: Option<&Seated>,
-    ) -> Result<(Found, Option<Reply>), Performed> {
+        meter: Option<&Meter<'_>>,
+    ) -> Result<Found, Performed> {
         let kept = {
             let mut shelves = self.shelves.lock().unwrap_or_else(PoisonError::into_inner);
             shelves.entry(knowledge.folder.clone()).or_default().clone()
@@ -63,18 +61,17 @@ impl Library {
             Knowledge::open(&knowledge.folder, self.home().await?).await.map_err(failure)
         };
         let index = kept.index.get_or_try_init(open).await?;
-        let mut found = kept.refresh(index, &knowledge.name, model).await.map_err(failure)?;
+        let mut found = kept.refresh(index, &knowledge.name, meter).await.map_err(failure)?;
 
-        let meter = model.map(Meter::new);
         let query = redraft_knowledge::Query { subject, background };
-        let passages = index.search(query, Limits::default(), embedder(meter.as_ref())).await;
+        let passages = index.search(query, Limits::default(), embedder(meter)).await;
         let passages = passages.map_err(failure)?.into_iter().map(|passage| Passage {
             source: passage.source().into(),
             file: passage.file.into(),
             text: passage.text.into(),
         });
         found.passages = passages.collect();
-        Ok((found, meter.and_then(|meter| meter.reply.into_inner())))
+        Ok(found)
     }
 
     async fn home(&self) -> Result<&Path, Performed> {
@@ -93,13 +90,18 @@ impl Shelf {
         &self,
         index: &Knowledge,
         name: &Arc<str>,
-        model: Option<&Seated>,
+        meter: Option<&Meter<'_>>,
     ) -> Result<Found, Error> {
-        let (mut looks, key) = (self.looks.lock().await, model.map(|it| it.terms.name.clone()));
+        let (mut looks, key) =
+            (self.looks.lock().await, meter.map(|it| it.seated.terms.name.clone()));
         let (began, mut embedded) = (Instant::now(), 0);
         if looks.get(&key).is_none_or(|look| look.holds_until <= began) {
-            let report = index.update(embedder(model.map(Meter::new).as_ref())).await?;
-            let rest = (began.elapsed() * REST).clamp(SHORTEST_REST, LONGEST_REST);
+            let report = index.update(embedder(meter)).await?;
+            // Opening, indexing and embedding take far longer, and say nothing of the next look.
+            let work = report.added.len() + report.changed.len() + report.removed.len();
+            let only_looked = looks.contains_key(&key) && work + report.embedded == 0;
+            let took = if only_looked { began.elapsed() } else { Duration::ZERO };
+            let rest = (took * REST).clamp(SHORTEST_REST, LONGEST_REST);
             let look = Look { holds_until: Instant::now() + rest, skipped: report.skipped };
             looks.insert(key.clone(), look);
             embedded = report.embedded;
@@ -137,18 +139,6 @@ fn failure(error: Error) -> Performed {
     Performed::Failed { message, kind }
 }
 
-/// Embeds with a flow's model, and notes what its first call took.
-struct Meter<'a> {
-    seated: &'a Seated,
-    reply: OnceLock<Reply>,
-}
-
-impl<'a> Meter<'a> {
-    fn new(seated: &'a Seated) -> Self {
-        Self { seated, reply: OnceLock::new() }
-    }
-}
-
 fn embedder<'a>(meter: Option<&'a Meter<'_>>) -> Option<&'a dyn Embedder> {
     meter.map(|meter| meter as &dyn Embedder)
 }
@@ -159,13 +149,12 @@ impl Embedder for Meter<'_> {
         &self.seated.terms.name
     }
 
+    fn admit(&self, bytes: usize) -> Result<(), EmbedError> {
+        Ok(Meter::admit(self, bytes)?)
+    }
+
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, EmbedError> {
         let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
-        let embeddings = self.seated.model.embed(&texts).await?;
-        let tokens =
-            embeddings.tokens.map(|input| Tokens { input, cached: Some(0), ..Tokens::default() });
-        let (text, finish) = (Arc::default(), Finish::Complete);
-        self.reply.get_or_init(|| Reply { text, finish, tokens, attachment: None });
-        Ok(embeddings.vectors)
+        Ok(Meter::embed(self, &texts).await?)
     }
 }

@@ -5,6 +5,7 @@ mod call;
 mod command;
 #[cfg(feature = "knowledge")]
 mod library;
+mod meter;
 mod purse;
 mod rust;
 mod search;
@@ -38,7 +39,7 @@ pub(crate) use library::Library;
 pub(crate) use purse::Purse;
 pub(crate) use rust::Answering;
 pub use search::Skipped;
-pub(crate) use search::{Found, Query, Search};
+pub(crate) use search::{BrokenOff, Found, Query, Search};
 pub(crate) use send::Delivery;
 pub(crate) use servers::Servers;
 pub(crate) use tools::{Errand, Listing, Offer};
@@ -81,6 +82,10 @@ pub(crate) enum Performed {
     Replied(Receipt),
     /// A folder was searched.
     Found(Box<Found>),
+    /// It has this many bytes of passages to embed, which budgets must first make room for.
+    Backlog(u64),
+    /// Its search failed part of the way.
+    BrokenOff(Box<BrokenOff>),
     /// A step's tools were listed.
     Offered { step: Arc<str>, offers: Vec<Offer> },
     /// A model's call to a tool came to this.
@@ -103,6 +108,7 @@ impl Performed {
         match self {
             Self::Replied(receipt) => Some(receipt),
             Self::Found(found) => found.receipt.as_ref(),
+            Self::BrokenOff(search) => Some(&search.receipt),
             _ => None,
         }
     }

@@ -43,11 +43,16 @@ impl Purse {
     }
 
     /// Waits until the call's worst case fits. `None` if it never will.
-    pub(super) async fn hold(&self, request: &mut Request, terms: &Terms) -> Option<Hold<'_>> {
+    pub(super) async fn hold(
+        &self,
+        request: &mut Request,
+        backlog: u64,
+        terms: &Terms,
+    ) -> Option<Hold<'_>> {
         let mut callers = self.queue.lock().await;
         *callers += 1;
         loop {
-            match self.admit(*callers, request, terms) {
+            match self.admit(*callers, request, backlog, terms) {
                 Admission::Granted(reservation) => {
                     return Some(Hold { purse: self, key: *callers, reservation });
                 }
@@ -57,11 +62,11 @@ impl Purse {
         }
     }
 
-    fn admit(&self, key: u64, request: &mut Request, terms: &Terms) -> Admission {
+    fn admit(&self, key: u64, request: &mut Request, backlog: u64, terms: &Terms) -> Admission {
         let mut ledger = self.ledger();
         let is_late = ledger.budget.time.is_some_and(|limit| self.opened.elapsed() >= limit);
         let admission =
-            if is_late { Admission::Refused } else { ledger.admit(key, request, terms) };
+            if is_late { Admission::Refused } else { ledger.admit(key, request, backlog, terms) };
         ledger.is_spent |= matches!(admission, Admission::Refused);
         admission
     }

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use redraft_agents::Passage;
+use redraft_agents::{ModelErrorKind, Passage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tracing::Instrument;
 
+use super::meter::Meter;
 use super::{Call, Performed, Receipt, Stage};
 use crate::spans;
 
@@ -16,7 +17,7 @@ pub(crate) struct Search {
     pub serial: usize,
     pub place: usize,
     pub query: Query,
-    /// What embedding the query may take, where the search is hybrid.
+    /// What embedding the query and any new passages may take, where the search is hybrid.
     pub embedding: Option<Call>,
 }
 
@@ -34,8 +35,18 @@ pub(crate) struct Found {
     pub skipped: Vec<Skipped>,
     /// How many passages had to be embedded first.
     pub embedded: usize,
-    /// For embedding the query.
+    /// For embedding them and the query.
     pub receipt: Option<Receipt>,
+}
+
+/// A hybrid search that failed after some of it was paid for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct BrokenOff {
+    pub receipt: Receipt,
+    pub message: String,
+    pub kind: Option<ModelErrorKind>,
+    /// The bytes of new passages, if it had too little room for them.
+    pub backlog: Option<u64>,
 }
 
 /// A file that was left out of a search.
@@ -58,22 +69,30 @@ impl fmt::Display for Skipped {
 
 impl Search {
     pub(super) async fn perform(self, stage: &Stage) -> Performed {
-        self.search(stage).await.map_or_else(|failure| failure, |it| Performed::Found(it.into()))
+        self.search(stage).await.map_or_else(|other| other, |it| Performed::Found(it.into()))
     }
 
-    async fn search(mut self, stage: &Stage) -> Result<Found, Performed> {
+    async fn search(self, stage: &Stage) -> Result<Found, Performed> {
         let part = stage.plan.part_at(self.serial);
         let (knowledge, _) = (part.and_then(|part| part.knowledge.get(self.place)))
             .ok_or_else(|| Performed::failed("it has no such knowledge"))?;
-        let (seated, hold) = match &mut self.embedding {
-            Some(call) => call.seat(stage).await.map(|(seated, hold)| (Some(seated), hold))?,
-            None => (None, None),
+        let (library, span) = (&stage.world.library, spans::search(&knowledge.name));
+        let Some(mut call) = self.embedding else {
+            return library.search(knowledge, &self.query, None).instrument(span).await;
         };
-        let search = stage.world.library.search(knowledge, &self.query, seated);
-        let (mut found, reply) = search.instrument(spans::search(&knowledge.name)).await?;
-        if let (Some(call), Some(seated), Some(reply)) = (&self.embedding, seated, reply) {
-            found.receipt = Some(call.pay(reply, seated, hold));
+        let (seated, hold) = call.seat(stage).await?;
+        let meter = Meter::new(seated, call.backlog);
+        let found = library.search(knowledge, &self.query, Some(&meter)).instrument(span).await;
+        let reading = meter.finish();
+        // Another run may have embedded them meanwhile, and unknown usage is charged as reserved.
+        call.reservation.hand_back(call.backlog - reading.admitted, &seated.terms);
+        let receipt = reading.reply().map(|reply| call.pay(reply, seated, hold));
+        match (found, receipt, reading.backlog) {
+            (Ok(found), receipt, _) => Ok(Found { receipt, ..found }),
+            (Err(Performed::Failed { message, kind }), Some(receipt), backlog) => {
+                Err(Performed::BrokenOff(BrokenOff { receipt, message, kind, backlog }.into()))
+            }
+            (Err(failure), _, backlog) => Err(backlog.map_or(failure, Performed::Backlog)),
         }
-        Ok(found)
     }
 }

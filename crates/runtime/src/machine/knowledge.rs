@@ -91,7 +91,7 @@ impl Machine {
             Work::Search(Box::new(Search { serial, place, query, embedding }))
         };
         let Some(seat) = embedder else { return Some(search(None)) };
-        // Budgets take it as a call that reads the query and writes next to nothing.
+        // Budgets take it as a call that reads the query and the backlog, and writes next to nothing.
         let text: Text = [&query.subject, &query.background].into_iter().cloned().collect();
         let request = Request {
             step: scene.step.clone(),
@@ -99,7 +99,7 @@ impl Machine {
             max_tokens: Some(1),
             ..Request::default()
         };
-        self.afford(task, seat, request, |call| search(Some(call)))
+        self.afford(task, seat, request, consultation.backlog, |call| search(Some(call)))
     }
 
     pub(super) fn take_found(
@@ -109,7 +109,7 @@ impl Machine {
         found: &Found,
         issued: Duration,
     ) -> Progress {
-        let Consultation { serial, searched, scene, .. } = consultation;
+        let Consultation { serial, searched, backlog, scene, .. } = consultation;
         if let Some(receipt) = &found.receipt {
             self.account_for(&scene.step, receipt, issued, None);
         }
@@ -122,7 +122,7 @@ impl Machine {
             embedded: found.embedded,
         });
         self.skipped.extend(found.skipped.iter().cloned());
-        *searched += 1;
+        (*searched, *backlog) = (*searched + 1, 0);
         for passage in &found.passages {
             if !scene.passages.contains(passage) {
                 scene.passages.push(passage.clone());

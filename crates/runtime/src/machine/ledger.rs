@@ -59,6 +59,15 @@ pub(crate) struct Reservation {
     pub squeezed: bool,
 }
 
+impl Reservation {
+    /// Leaves out input that was never sent.
+    pub(crate) fn hand_back(&mut self, tokens: u64, terms: &Terms) {
+        self.spend.tokens = self.spend.tokens.saturating_sub(tokens);
+        let usd = terms.facts.price.unwrap_or_default().at_most(tokens, 0);
+        self.spend.usd = (self.spend.usd - usd).max(0.0);
+    }
+}
+
 pub(crate) enum Admission {
     Granted(Reservation),
     /// Calls in flight may hand back enough.
@@ -99,8 +108,16 @@ impl<Key: Ord + Default> Ledger<Key> {
 
     /// Reserves the call's worst case, lowering its cap to what is left. While other calls are in
     /// flight it waits for them instead, since a reply that is cut off is paid for in vain.
-    pub(crate) fn admit(&mut self, task: Key, request: &mut Request, terms: &Terms) -> Admission {
-        let (input, price) = (most_input_tokens(request), terms.facts.price.unwrap_or_default());
+    /// `backlog` is the bytes of input that the request does not hold.
+    pub(crate) fn admit(
+        &mut self,
+        task: Key,
+        request: &mut Request,
+        backlog: u64,
+        terms: &Terms,
+    ) -> Admission {
+        let (input, price) =
+            (most_input_tokens(request) + backlog, terms.facts.price.unwrap_or_default());
         let known_cap = request.max_tokens.or(terms.facts.max_output_tokens);
         let full_cap = known_cap.unwrap_or(ASSUMED_CAP);
         let is_limited = self.budget.tokens.is_some() || self.budget.usd.is_some();

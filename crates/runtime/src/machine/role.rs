@@ -39,6 +39,8 @@ pub(super) struct Consultation {
     pub scene: Scene,
     /// How many of the step's folders have been searched.
     pub searched: usize,
+    /// The bytes of new passages that the next one was found to have.
+    pub backlog: u64,
     tools: Option<Box<Toolwork>>,
     attempt: Attempt,
     /// Calls made for this kind of attempt.
@@ -65,6 +67,7 @@ impl Machine {
         let consultation = Consultation {
             serial: step.serial,
             searched: 0,
+            backlog: 0,
             tools: (!spec.tools.is_empty())
                 .then(|| Box::new(Toolwork::new(step.serial, spec.max_tool_calls))),
             agent: part.agent.clone(),
@@ -148,7 +151,7 @@ impl Machine {
         }
         request.max_tokens = request.max_tokens.or(terms.max_tokens);
         let is_prose = agent.writes_prose() && !attempt.by_edits;
-        self.afford(task, seat, request, |call| Work::Call(Call { is_prose, ..call }.into()))
+        self.afford(task, seat, request, 0, |call| Work::Call(Call { is_prose, ..call }.into()))
     }
 
     /// The `work` that makes a call, if the budget has room for it. `None` if it may have later.
@@ -157,14 +160,24 @@ impl Machine {
         task: TaskId,
         seat: usize,
         mut request: Request,
+        backlog: u64,
         work: impl FnOnce(Call) -> Work,
     ) -> Option<Work> {
         let cap = request.max_tokens;
-        match self.ledger.admit(task, &mut request, &self.terms[seat]) {
+        match self.ledger.admit(task, &mut request, backlog, &self.terms[seat]) {
             Admission::Granted(reservation) => {
                 let number = self.calls.get(&request.step).map_or(1, |calls| calls + 1);
                 let model = self.plan.seat_at(seat).terms.name.clone();
-                Some(work(Call { seat, request, model, cap, number, is_prose: false, reservation }))
+                Some(work(Call {
+                    seat,
+                    request,
+                    model,
+                    cap,
+                    number,
+                    is_prose: false,
+                    backlog,
+                    reservation,
+                }))
             }
             Admission::Later => None,
             Admission::Refused => Some(Work::Refused(Performed::OverBudget)),
@@ -196,6 +209,15 @@ impl Machine {
             Performed::Replied(receipt) => self.hear(consultation, receipt, issued),
             Performed::Answered(answer) => consultation.accept(answer.clone()),
             Performed::Found(found) => self.take_found(post, consultation, found, issued),
+            Performed::Backlog(bytes) => {
+                consultation.backlog = *bytes;
+                Progress::Again
+            }
+            Performed::BrokenOff(search) => {
+                self.account_for(&consultation.scene.step, &search.receipt, issued, None);
+                consultation.backlog = search.backlog.unwrap_or(consultation.backlog);
+                Progress::Failed(search.message.clone())
+            }
             Performed::Offered { offers, .. } => {
                 consultation.tools.as_mut()?.take_offers(offers);
                 Progress::Again

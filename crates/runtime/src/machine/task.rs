@@ -217,6 +217,7 @@ impl Machine {
         self.ledger.release(&id);
         task.error_kind = match result {
             Performed::Failed { kind, .. } => *kind,
+            Performed::BrokenOff(search) => search.kind,
             Performed::Replied(receipt) => receipt.is_over_cap().then_some(ModelErrorKind::Cap),
             _ => None,
         };

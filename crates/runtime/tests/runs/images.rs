@@ -102,6 +102,30 @@ async fn a_reply_with_no_image_fails_and_a_budget_never_buys_part_of_one() {
     assert_eq!((short.reason, short.usage.calls), (Some(Reason::Budget), 0));
 }
 
+#[tokio::test]
+async fn an_image_is_reserved_at_its_models_limit_whatever_the_flow_caps() {
+    let capped =
+        format!("models: {{ image: {{ model: openai/painter, max_tokens: 100 }} }}\n{BANNER}");
+    for yaml in [BANNER, &capped] {
+        for (budget, calls) in [("tokens=32000", 0), ("tokens=34000", 1)] {
+            let model = Scripted::new().step("draw", [wide(0)]);
+            assert_eq!(begin(builder().model(model), yaml, budget).await.1.usage.calls, calls);
+        }
+    }
+}
+
+#[test]
+fn a_size_that_is_written_out_is_checked() {
+    let runtime = builder().build().unwrap();
+    let load = |size| runtime.load_str("test.yaml", &BANNER.replace("300x200", size));
+    for size in ["huge", "1024", "0x10", "1024×1024"] {
+        assert!(load(size).err().unwrap().to_string().contains("`size` cannot be used"), "{size}");
+    }
+    for size in ["auto", "'{{ inputs.request }}'"] {
+        assert!(load(size).is_ok(), "{size}");
+    }
+}
+
 /// Its models do all but see.
 struct Blind;
 
