@@ -28,7 +28,7 @@ pub use flow::{Flow, ModelEntry};
 pub use read::{Document, Place, Source};
 pub use routing::{Edge, EdgeId, Limit, Max, Routing, StepId, Target, Turn, Turns};
 pub use rules::{Check, Command, Failure, Findings};
-pub use sending::{Email, Http, Message, Sending};
+pub use sending::{Email, Http, Message, Payload, Sending};
 pub use spec::{Context, PriceSpec, json_schema};
 pub use step::{Kind, Meaning, RoleInfo, RoleStep, SetKey, Step, SubFlow, without_items};
 pub use template::{

@@ -35,7 +35,20 @@ pub struct Http {
     /// The names are literal.
     pub headers: Vec<(String, Template)>,
     /// The body.
-    pub json: Option<ValueTemplate>,
+    pub payload: Option<Payload>,
+}
+
+/// The body of a request. A form's names are literal, and may repeat.
+#[derive(Debug)]
+pub enum Payload {
+    /// `json`
+    Json(ValueTemplate),
+    /// `form`
+    Form(Vec<(String, Template)>),
+    /// `multipart`
+    Multipart(Vec<(String, Template)>),
+    /// `body`
+    Text(Template),
 }
 
 /// An `email` step.

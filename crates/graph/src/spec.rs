@@ -271,8 +271,14 @@ pub(crate) struct HttpSpec {
     /// Names to templates.
     #[serde(default)]
     pub headers: IndexMap<String, String>,
-    /// The body, whose strings are templates.
+    /// A JSON body, whose strings are templates.
     pub json: Option<Value>,
+    /// A URL-encoded body: names to a template, or to a list of them.
+    pub form: Option<IndexMap<String, OneOrMore>>,
+    /// The same as `form`, sent as `multipart/form-data`.
+    pub multipart: Option<IndexMap<String, OneOrMore>>,
+    /// A template for a body of text, which is sent as it is.
+    pub body: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]

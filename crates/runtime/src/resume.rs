@@ -36,6 +36,8 @@ type Recalled = (Flow, Machine, Option<Resumption>);
 pub enum Answer {
     /// The draft may proceed.
     Approve,
+    /// The draft may proceed, with these words as feedback for the steps that follow.
+    ApproveWith(String),
     /// This corrected draft may proceed. For a structured draft, text is read as JSON.
     Edit(Content),
     /// The draft goes back, with these words as feedback.

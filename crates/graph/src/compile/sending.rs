@@ -7,36 +7,60 @@ use indexmap::IndexMap;
 use super::step::{Group, kind_of};
 use super::{Compiler, Site};
 use crate::read::Place;
-use crate::spec::{EmailSpec, HttpSpec, StepSpec};
+use crate::spec::{EmailSpec, HttpSpec, OneOrMore, StepSpec};
 use crate::template::Body;
-use crate::{Email, Http, Message, Sending, Step, StepId, Template, UrlTemplate, did_you_mean};
+use crate::{
+    Email, Http, Message, Payload, Sending, Step, StepId, Template, UrlTemplate, did_you_mean,
+};
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 
 impl Compiler<'_> {
-    pub(super) fn http(&mut self, spec: HttpSpec, at: Place<'_>) -> Arc<Sending> {
-        let method = spec
-            .method
-            .unwrap_or_else(|| if spec.json.is_some() { "POST" } else { "GET" }.to_owned())
-            .to_uppercase();
-        if !METHODS.contains(&method.as_str()) {
-            self.invalid(
-                at.key("method"),
-                format!("unknown method `{method}`"),
-                did_you_mean(&method, METHODS),
-            );
-        }
+    pub(super) fn http(&mut self, mut spec: HttpSpec, at: Place<'_>) -> Arc<Sending> {
         self.sending(|this| {
+            let payload = this.payload(&mut spec, at);
+            let usual = if payload.is_some() { "POST" } else { "GET" };
+            let method = spec.method.as_deref().unwrap_or(usual).to_uppercase();
+            if !METHODS.contains(&method.as_str()) {
+                this.invalid(
+                    at.key("method"),
+                    format!("unknown method `{method}`"),
+                    did_you_mean(&method, METHODS),
+                );
+            }
             let headers = this.headers(spec.headers, at.key("headers"), Site::Sending);
-            let json =
-                spec.json.map(|json| this.value_template(json, at.key("json"), Site::Sending));
-            Message::Http(Http {
-                method,
-                url: this.url(spec.url, "http", at.key("url")),
-                headers,
-                json,
-            })
+            let url = this.url(spec.url, "http", at.key("url"));
+            Message::Http(Http { method, url, headers, payload })
         })
+    }
+
+    fn payload(&mut self, spec: &mut HttpSpec, at: Place<'_>) -> Option<Payload> {
+        let site = Site::Sending;
+        let given = [
+            spec.json.take().map(|it| Payload::Json(self.value_template(it, at.key("json"), site))),
+            spec.form.take().map(|it| Payload::Form(self.form(it, at.key("form")))),
+            spec.multipart.take().map(|it| Payload::Multipart(self.form(it, at.key("multipart")))),
+            spec.body.take().map(|it| Payload::Text(self.template(&it, at.key("body"), site))),
+        ];
+        if given.iter().flatten().count() > 1 {
+            let hint = "keep one of `json`, `form`, `multipart` and `body`";
+            self.invalid(at, "this request has more than one body", hint);
+        }
+        given.into_iter().flatten().next()
+    }
+
+    fn form(
+        &mut self,
+        specs: IndexMap<String, OneOrMore>,
+        at: Place<'_>,
+    ) -> Vec<(String, Template)> {
+        let mut fields = Vec::new();
+        for (name, values) in specs {
+            for value in values.into_vec() {
+                fields.push((name.clone(), self.template(&value, at.key(&name), Site::Sending)));
+            }
+        }
+        fields
     }
 
     pub(super) fn email(&mut self, spec: EmailSpec, at: Place<'_>) -> Arc<Sending> {

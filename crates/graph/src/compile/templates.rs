@@ -208,8 +208,7 @@ fn unknown_callables<'a>(
     // Only `loop` and imported macros have methods, and both bind a name.
     let methods = uses.methods.iter().filter(|_| uses.locals.is_empty());
     let functions = uses.functions.iter().filter(move |name| !is_bound(name) && *name != "caller");
-    let filter_hint =
-        "the filters are Jinja's, such as `length`, `lower` and `join`, with `words` and `matches`";
+    let filter_hint = "the filters are Jinja's, such as `length`, `lower` and `join`, with `words`, `matches`, `plain`, `number` and `fromjson`";
     (filters.map(misuse("filter", filter_hint)))
         .chain(tests.map(misuse("test", "the tests are Jinja's, such as `defined` and `none`")))
         .chain(methods.map(misuse("method", "values have filters, not methods: `draft | lower`")))

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Kwargs, ValueKind};
-use minijinja::{
-    AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value,
-};
+use minijinja::{AutoEscape, Environment, Error, Output, State, UndefinedBehavior, Value};
+
+use super::filters;
 
 /// The most instructions that one rendering may take.
 const FUEL: u64 = 2_000_000;
@@ -27,9 +27,12 @@ pub(crate) static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     engine.set_recursion_limit(100);
     engine.set_debug(false);
     engine.add_function("dict", dict);
-    engine.add_filter("words", words);
-    engine.add_filter("matches", matches);
-    engine.add_test("matches", matches);
+    engine.add_filter("words", filters::words);
+    engine.add_filter("plain", filters::plain);
+    engine.add_filter("number", filters::number);
+    engine.add_filter("fromjson", filters::fromjson);
+    engine.add_filter("matches", filters::matches);
+    engine.add_test("matches", filters::matches);
     engine
 });
 
@@ -60,15 +63,4 @@ fn dict(from: Option<Value>, more: Kwargs) -> Result<Value, Error> {
         other => other,
     };
     minijinja::functions::dict(from, more)
-}
-
-/// Markdown's `#`, `-` and `|` stand between spaces too, but are not words.
-fn words(value: &Value) -> usize {
-    as_text(value).split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).count()
-}
-
-fn matches(value: &Value, pattern: &str) -> Result<bool, Error> {
-    let pattern = regex::Regex::new(pattern)
-        .map_err(|error| Error::new(ErrorKind::InvalidOperation, error.to_string()))?;
-    Ok(pattern.is_match(&as_text(value)))
 }

@@ -1,6 +1,7 @@
 //! Jinja templates and conditions, compiled once when the flow loads.
 
 mod engine;
+mod filters;
 pub(crate) mod url;
 pub(crate) mod uses;
 mod variable;

@@ -158,7 +158,7 @@ steps:
     10:12 unknown-variable: unknown state key `note` / did you mean `notes`? (or declare it under `state`)
     10:22 unknown-variable: unknown variable `steps.plan.titel` / did you mean `title`?
     10:55 unknown-variable: unknown variable `inputs.topic.name` / `inputs.topic` has no fields
-    10:75 invalid-template: unknown filter `shout` / the filters are Jinja's, such as `length`, `lower` and `join`, with `words` and `matches`
+    10:75 invalid-template: unknown filter `shout` / the filters are Jinja's, such as `length`, `lower` and `join`, with `words`, `matches`, `plain`, `number` and `fromjson`
     12:52 impossible-condition: `output.kind` is never "blog" / choose from `post`, `memo`
     13:28 impossible-condition: `steps.plan.kind` is never "Memo" / did you mean `memo`?
     14:32 invalid-template: unknown method `lower` / values have filters, not methods: `draft | lower`
@@ -327,4 +327,10 @@ fn a_gate_that_is_not_shown_the_draft_is_a_warning() {
     let flow = "steps: { a: { role: writer, next: b }, b: { role: reviewer, context: none, prompt: 'Judge.', next: end } }";
     assert!(problems(flow).contains("blind-gate"));
     assert_eq!(problems(&flow.replace("Judge.", "Judge {{ draft }}")), "");
+}
+
+#[test]
+fn a_request_has_one_body() {
+    let flow = "steps: { a: { http: { url: 'http://h', json: 1, body: text }, next: end } }";
+    assert!(problems(flow).contains("this request has more than one body"));
 }

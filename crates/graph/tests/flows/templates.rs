@@ -50,6 +50,32 @@ fn matches_is_a_regular_expression() {
 }
 
 #[test]
+fn plain_takes_out_markdown_and_nothing_else() {
+    for (text, plain) in [
+        ("## ***Yes***, `it` is", "Yes, it is"),
+        ("- [a](http://b)\n> _c_ <b>d</b> ~~e~~", "a\nc d e"),
+        ("```json\n{\"a_b\": 1}\n```", "{\"a_b\": 1}"),
+        (" 2 * 3, #4, a_b_c, _d [e] \n", " 2 * 3, #4, a_b_c, _d [e] \n"),
+    ] {
+        assert_eq!(render("{{ inputs.text | plain }}", text).unwrap(), plain);
+    }
+}
+
+#[test]
+fn number_is_the_one_that_a_text_begins_with() {
+    for (text, number) in [(" 8/10", 8.0), ("-.5e", -0.5), ("1e3x", 1e3), ("a 5", 0.0), ("", 0.0)] {
+        assert_eq!(render("{{ inputs.text | number }}", text).unwrap(), json!(number), "{text}");
+    }
+}
+
+#[test]
+fn fromjson_reads_text_and_leaves_data() {
+    let twice = "{{ inputs.text | fromjson | fromjson }}";
+    assert_eq!(render(twice, r#"[{"a": 1}, null]"#).unwrap(), json!([{ "a": 1 }, null]));
+    assert!(render(twice, "[1,").unwrap_err().to_string().contains("is not JSON"));
+}
+
+#[test]
 fn endless_work_runs_out_of_fuel() {
     let template =
         "{% for a in range(9999) %}{% for b in range(9999) %}{{ b }}{% endfor %}{% endfor %}";

@@ -6,6 +6,7 @@ mod command;
 #[cfg(feature = "knowledge")]
 mod library;
 mod meter;
+mod payload;
 mod purse;
 mod rust;
 mod search;

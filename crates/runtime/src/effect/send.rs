@@ -10,7 +10,7 @@ use redraft_graph::{self as graph, Message, Scope, Sending, Variable};
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{Performed, World};
+use super::{Performed, World, payload};
 use crate::{Email, HttpRequest};
 
 type Failure = Box<dyn Error + Send + Sync>;
@@ -35,6 +35,8 @@ impl Delivery {
             // Replies rightly hold links below a base address, which is no secret without a login.
             if !name.ends_with("BASE_URL") || value.contains(['@', '?']) {
                 secrets.add_with_login(&value);
+                // As a `form` spells it.
+                secrets.add(&form_urlencoded::byte_serialize(value.as_bytes()).collect::<String>());
             }
             if names_a_secret(name) {
                 certain.add(value.trim());
@@ -92,17 +94,12 @@ impl Delivery {
             headers.push(("Idempotency-Key".to_owned(), self.key.clone()));
         }
         let url = url.ok_or("that is not an http:// or https:// address")?.into();
-        let json = http.json.as_ref().map(|json| json.render(scope)).transpose()?;
-        let reply = world
-            .outside
-            .http(HttpRequest {
-                step: self.step.clone(),
-                method: http.method.clone(),
-                url,
-                headers,
-                json,
-            })
-            .await?;
+        let (step, method) = (self.step.clone(), http.method.clone());
+        let mut request = HttpRequest { step, method, url, headers, json: None, body: None };
+        if let Some(payload) = &http.payload {
+            payload::attach(payload, scope, &mut request)?;
+        }
+        let reply = world.outside.http(request).await?;
         match (reply.status, reply.body) {
             (status @ 200..300, body) => Ok(json!({ "status": status, "body": body })),
             (status, Value::String(words)) => Err(format!("HTTP {status} {words}").into()),

@@ -63,7 +63,7 @@ impl Machine {
             Answer::Reject(words) if words.trim().is_empty() => {
                 Err("a rejection must say what is wrong".to_owned())
             }
-            Answer::Approve | Answer::Reject(_) => Ok(()),
+            Answer::Approve | Answer::ApproveWith(_) | Answer::Reject(_) => Ok(()),
         }
         .map_err(ResumeError::BadAnswer)
     }
@@ -105,6 +105,7 @@ impl Machine {
         } else {
             let (action, feedback, edit) = match answer {
                 Answer::Approve => (Action::Proceed, "", None),
+                Answer::ApproveWith(words) => (Action::Proceed, words.trim(), None),
                 Answer::Edit(edit) => (Action::Proceed, "", Some(edit.clone())),
                 Answer::Reject(words) => (Action::Retry, words.trim(), None),
             };

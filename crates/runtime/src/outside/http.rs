@@ -47,7 +47,8 @@ pub(super) async fn attempt(
     }
     let client = pool.client(&url, connect).map_err(unsendable)?;
     for _ in 0..=MOST_REDIRECTS {
-        let body = request.json.as_ref().map(ToString::to_string).unwrap_or_default();
+        let body = request.json.as_ref().map(ToString::to_string);
+        let body = body.or_else(|| request.body.clone()).unwrap_or_default();
         let head = Request::builder().method(&method).uri(url.as_str());
         let mut sending = head.body(body.into()).map_err(unsendable)?;
         sending.headers_mut().clone_from(&headers);

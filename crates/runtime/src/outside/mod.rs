@@ -44,8 +44,11 @@ pub struct HttpRequest {
     pub url: String,
     /// The step's headers, and an `Idempotency-Key`.
     pub headers: Vec<(String, String)>,
-    /// The body.
+    /// The body, if it is JSON.
     pub json: Option<Value>,
+    /// Any other body. Its `Content-Type` is among the headers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub body: Option<String>,
 }
 
 /// The answer to an [`HttpRequest`].

@@ -81,6 +81,33 @@ async fn a_value_stays_data_in_a_url_and_a_secret_stays_out_of_the_run() {
 }
 
 #[tokio::test]
+async fn a_value_stays_one_field_of_a_form_and_text_is_sent_as_it_is() {
+    let text = "a&b=\r\n--c";
+    let sent = async |body: &str| {
+        let outside = Recorder::default();
+        send(&format!("http: {{ url: '{{{{ env.API }}}}', {body} }}"), text, &outside).await;
+        let sent = &outside.sent()[0];
+        assert_eq!(sent["method"], "POST");
+        let headers = sent["headers"].as_array().unwrap();
+        let types: Vec<_> = headers.iter().filter(|it| it[0] == "Content-Type").collect();
+        assert_eq!(types.len(), 1);
+        [&types[0][1], &sent["body"]].map(|it| it.as_str().unwrap().to_owned())
+    };
+    assert_eq!(
+        sent("form: { a b: ['{{ inputs.text }}', x] }").await,
+        ["application/x-www-form-urlencoded", "a+b=a%26b%3D%0D%0A--c&a+b=x"]
+    );
+    assert_eq!(sent("body: '{{ inputs.text }}'").await, ["text/plain; charset=utf-8", text]);
+    assert_eq!(sent("body: a, headers: { Content-Type: text/csv }").await, ["text/csv", "a"]);
+
+    let [kind, body] =
+        sent(r#"multipart: { 'q"': '{{ inputs.text }}' }, headers: { Content-Type: a/b }"#).await;
+    let boundary = kind.strip_prefix("multipart/form-data; boundary=").unwrap();
+    let head = "Content-Disposition: form-data; name=\"q%22\"";
+    assert_eq!(body, format!("--{boundary}\r\n{head}\r\n\r\n{text}\r\n--{boundary}--\r\n"));
+}
+
+#[tokio::test]
 async fn a_value_cannot_change_a_path_a_host_a_header_or_a_recipient() {
     let email = "email: { smtp: 'smtp://127.0.0.1', from: me@b.example, to: '{{ inputs.text }}', subject: Hi, body: Hello }";
     let cases = [
