@@ -1,10 +1,15 @@
 //! Writes YAML as a person would: with comments, block text, and quotes only where they are needed.
 
 use std::fmt::Write;
+use std::sync::LazyLock;
 
 use indexmap::IndexMap;
+use regex::Regex;
 use serde_json::Value;
+use textwrap::core::Word;
 use textwrap::{Options, WordSeparator, WordSplitter};
+
+use crate::secrets::pattern;
 
 const WIDTH: usize = 100;
 /// What some reader takes for other than text.
@@ -208,9 +213,15 @@ fn write_comments(out: &mut String, comments: &[String], indent: usize) {
 fn fold(text: &str, indent: usize) -> Vec<String> {
     let options = Options::new(WIDTH.saturating_sub(indent).max(40))
         .break_words(false)
-        .word_separator(WordSeparator::AsciiSpace)
+        .word_separator(WordSeparator::Custom(words))
         .word_splitter(WordSplitter::NoHyphenation);
     textwrap::wrap(text, options).into_iter().map(Into::into).collect()
+}
+
+/// Each with the spaces after it. An expression counts as one, so that it stays on one line.
+fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:\{\{[^{}]*\}\}|[^ ])+ *| +"));
+    Box::new(WORD.find_iter(line).map(|word| Word::from(word.as_str())))
 }
 
 /// Whether YAML or a terminal would act on it, rather than show it.

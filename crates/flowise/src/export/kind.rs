@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::ask::{Ask, stores};
+use super::http::Http;
 use super::settings::{Pairs, Settings};
 use super::{NodeId, shown};
 
@@ -29,7 +30,6 @@ pub(crate) enum Kind {
         question: String,
         /// The model that writes the question.
         writer: Option<Ask>,
-        takes_feedback: bool,
     },
     Reply(String),
     Http(Http),
@@ -69,23 +69,6 @@ pub(crate) struct Test {
     pub operands: [String; 2],
 }
 
-pub(crate) struct Http {
-    pub method: String,
-    pub url: String,
-    pub headers: Pairs,
-    pub query: Pairs,
-    pub body: Body,
-    pub has_credential: bool,
-    pub wants_bytes: bool,
-}
-
-pub(crate) enum Body {
-    None,
-    Json(String),
-    /// Raw text or a form, by Flowise's name for it.
-    Other(String),
-}
-
 impl Kind {
     /// How many outputs it chooses among, if it chooses.
     pub(crate) fn branches(&self) -> Option<usize> {
@@ -120,7 +103,7 @@ impl Kind {
             "loop" => jump(settings, ids)?,
             "humanInput" => human(settings)?,
             "directReply" => Self::Reply(settings.text("directReplyMessage")?),
-            "http" => Self::Http(http(settings)?),
+            "http" => Self::Http(Http::read(settings)?),
             "iteration" => Self::Iteration(settings.text("iterationInput")?),
             "executeFlow" => {
                 settings.ignore(&["executeFlowReturnResponseAs"]);
@@ -220,34 +203,8 @@ fn human(settings: &mut Settings) -> Result<Kind, String> {
         settings.ignore(&["humanInputModel", "humanInputModelConfig", "humanInputModelPrompt"]);
         None
     };
-    Ok(Kind::Human { question, writer, takes_feedback: settings.flag("humanInputEnableFeedback") })
-}
-
-fn http(settings: &mut Settings) -> Result<Http, String> {
-    let method = Some(settings.word("method").to_uppercase()).filter(|method| !method.is_empty());
-    let method = method.unwrap_or_else(|| "GET".to_owned());
-    if !["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"].contains(&&*method) {
-        return Err(format!("`{}` is not an HTTP method", shown(&method)));
-    }
-    let headers = settings.pairs("headers", ["key", "value"])?;
-    let says_json = headers
-        .iter()
-        .any(|(name, value)| name.eq_ignore_ascii_case("content-type") && value.contains("json"));
-    let body = match (&*settings.word("bodyType"), settings.text("body")?) {
-        (_, text) if method == "GET" || ["", "[]"].contains(&text.trim()) => Body::None,
-        ("json" | "", text) => Body::Json(text),
-        ("raw", text) if says_json => Body::Json(text),
-        (other, _) => Body::Other(shown(other)),
-    };
-    Ok(Http {
-        url: settings.text("url")?.trim().to_owned(),
-        query: settings.pairs("queryParams", ["key", "value"])?,
-        has_credential: settings.has("credential") | settings.has("FLOWISE_CREDENTIAL_ID"),
-        wants_bytes: ["arraybuffer", "base64"].contains(&&*settings.word("responseType")),
-        method,
-        headers,
-        body,
-    })
+    settings.ignore(&["humanInputEnableFeedback"]);
+    Ok(Kind::Human { question, writer })
 }
 
 fn missing(name: &str, settings: &mut Settings) -> Result<Kind, String> {

@@ -3,6 +3,7 @@
 mod ask;
 mod file;
 mod html;
+mod http;
 mod kind;
 mod notes;
 mod settings;
@@ -10,7 +11,8 @@ mod settings;
 use std::collections::BTreeMap;
 
 pub(crate) use ask::{Ask, Memory, Model, Tool};
-pub(crate) use kind::{Body, Http, Kind, Start, Test};
+pub(crate) use http::{Body, Http};
+pub(crate) use kind::{Kind, Start, Test};
 use serde_json::Value;
 use settings::Settings;
 

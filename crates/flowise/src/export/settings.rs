@@ -1,6 +1,6 @@
 //! A node's loosely typed settings. Reading one takes it out, so what is left was not understood.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::html;
 
@@ -118,8 +118,13 @@ impl Settings {
         }
     }
 
-    /// Names with their texts. The editor's blank rows are left out.
+    /// Names with their texts, from rows or from a map. The editor's blank rows are left out.
     pub(super) fn pairs(&mut self, key: &str, [name, value]: [&str; 2]) -> Result<Pairs, String> {
+        let rows = match self.json(key) {
+            Value::Object(map) => map.iter().map(|it| json!({ name: it.0, value: it.1 })).collect(),
+            rows => rows,
+        };
+        self.values.insert(key.to_owned(), rows);
         let mut pairs = self.rows(key, |row| Ok((row.text(name)?, row.text(value)?)))?;
         if pairs.iter().any(|(name, value)| name.is_empty() && !value.is_empty()) {
             self.unread.push(format!("{key}.{value}"));

@@ -83,7 +83,7 @@ impl Variables {
 impl Translator<'_> {
     /// The value of `name` in a request or a command, with a variable in place of each secret.
     pub(super) fn guarded(&mut self, name: &str, text: &str) -> String {
-        if secrets::is_secret_name(name) {
+        if secrets::may_be_secret(name, text) {
             return self.hidden(name, text);
         }
         let masked =

@@ -1,24 +1,18 @@
 //! An HTTP node as an `http` step.
 
+use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::Translator;
 use super::names::listed;
 use super::reference::{Reference, Shape, Site};
 use super::step::TODO;
-use super::template::{Piece, inserted, literal, pieces};
+use super::template::{Piece, VARIABLE, inserted, literal, pieces};
 use crate::export::{Body, Http};
-use crate::yaml::Map;
+use crate::secrets::is_harmless_header;
+use crate::yaml::{Map, Yaml};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-
-/// Any other header may be a credential, whatever it is called.
-fn is_harmless(header: &str) -> bool {
-    let header = header.to_lowercase();
-    ["accept", "content-"].iter().any(|start| header.starts_with(start))
-        || header.ends_with("-version")
-        || ["user-agent", "cache-control", "prefer", "origin", "referer"].contains(&&*header)
-}
 
 pub(super) fn is_address(url: &str) -> bool {
     let url = url.to_lowercase();
@@ -33,27 +27,13 @@ impl Translator<'_> {
     pub(super) fn http(&mut self, http: &Http) -> Map {
         let mut step = Map::block();
         let mut request = Map::block().with("url", self.url(http));
-        let json = match &http.body {
-            Body::None => None,
-            Body::Json(text) => self.json_template(text, Site::Request).or_else(|| {
-                self.remarks
-                    .missing("Its body is not JSON. Write it under `json`, from the export.");
-                step.put(TODO, "write the body");
-                None
-            }),
-            Body::Other(kind) => {
-                self.remarks.missing(format!(
-                    "Its body was `{kind}`, and a step sends only JSON. Write it under `json`, from \
-                     the export, if the server takes that."
-                ));
-                step.put(TODO, "write the body");
-                None
-            }
-        };
-        let usual = if json.is_some() { "POST" } else { "GET" };
+        let body = self.payload(&http.body, &mut step);
+        let usual = if body.is_some() { "POST" } else { "GET" };
         request.put_some("method", Some(&*http.method).filter(|method| *method != usual));
         request.put_some("headers", self.headers(&http.headers, Site::Request));
-        request.put_some("json", json);
+        if let Some((key, body)) = body {
+            request.put(key, body);
+        }
         if http.has_credential {
             self.remarks
                 .todo("Its credential is not in the export. Add it to `headers`, from `env`.");
@@ -62,6 +42,52 @@ impl Translator<'_> {
             self.remarks.todo("The reply is read as JSON or text, where Flowise took its bytes.");
         }
         step.with("http", request)
+    }
+
+    /// The body, and its key.
+    fn payload(&mut self, body: &Body, step: &mut Map) -> Option<(&'static str, Yaml)> {
+        match body {
+            Body::None => None,
+            Body::Json(text) => {
+                let json = self.json_template(text, Site::Request);
+                if json.is_none() {
+                    self.remarks
+                        .missing("Its body is not JSON. Write it under `json`, from the export.");
+                    step.put(TODO, "write the body");
+                }
+                Some(("json", json?.into()))
+            }
+            Body::Raw(text) => {
+                if VARIABLE.is_match(text) {
+                    self.remarks.note("As in Flowise, values go into its body unescaped.");
+                }
+                Some(("body", self.sent("body", text).into()))
+            }
+            Body::Form { fields, is_multipart } => {
+                let mut values = IndexMap::<_, Vec<_>>::new();
+                for (name, value) in fields {
+                    values.entry(name).or_default().push(self.sent(name, value));
+                }
+                let form =
+                    values.into_iter().fold(
+                        Map::block(),
+                        |form, (name, values)| match &values[..] {
+                            [only] => form.with(name, &**only),
+                            _ => form.with(name, values),
+                        },
+                    );
+                Some((
+                    if *is_multipart { "multipart" } else { "form" },
+                    form.unless_empty()?.into(),
+                ))
+            }
+        }
+    }
+
+    /// A template for the value of `name` in a request.
+    pub(super) fn sent(&mut self, name: &str, value: &str) -> String {
+        let value = self.guarded(name, value);
+        self.template(&value, Site::Request)
     }
 
     pub(super) fn headers(&mut self, headers: &[(String, String)], site: Site) -> Option<Map> {
@@ -74,7 +100,7 @@ impl Translator<'_> {
                 self.remarks.todo("A header is left out, since its name cannot be sent.");
                 continue;
             }
-            let value = if is_harmless(name) {
+            let value = if is_harmless_header(name) {
                 self.guarded(name, value)
             } else {
                 self.hidden(name, value)

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::Translator;
 use super::names::{listed, member};
-use super::reference::Site;
+use super::reference::{Shape, Site};
 use super::routing::Edge;
 use super::step::{TODO, Work};
 use super::template::{Piece, as_text, inserted, literal, pieces};
@@ -51,11 +51,8 @@ impl Translator<'_> {
         list: &str,
     ) -> Result<Work, Error> {
         let mut first = Map::block();
-        let list = self.list(list).unwrap_or_else(|| {
-            self.remarks.missing(
-                "It goes over text, which Flowise read as JSON. Give the step that writes the text an \
-                 `output` field that is a list, and go over that.",
-            );
+        let list = self.list(node, list).unwrap_or_else(|| {
+            self.remarks.missing("What it goes over is neither a JSON list nor one variable.");
             first.put(TODO, "name the list");
             json!([])
         });
@@ -87,10 +84,13 @@ impl Translator<'_> {
     }
 
     /// The items, or a template for them.
-    fn list(&mut self, text: &str) -> Option<Value> {
+    fn list(&mut self, node: NodeId, text: &str) -> Option<Value> {
         if let [Piece::Variable(name)] = pieces(text.trim())[..] {
             let list = self.variable(name, Site::Run);
-            return (!list.shape.is_text()).then(|| inserted(&list.expression).into());
+            // Like `for_each`, the sum fails on what is no list, where a slice would take letters.
+            let guard =
+                if list.shape != Shape::List && self.goes_in_turn(node) { "[] + " } else { "" };
+            return Some(inserted(&format!("{guard}{}", list.parsed())).into());
         }
         self.json_template(text, Site::Run).filter(Value::is_array)
     }

@@ -36,6 +36,7 @@ pub(super) enum Shape {
     Choice(Vec<String>),
     Text,
     Number,
+    List,
     /// Anything.
     Data,
 }
@@ -57,7 +58,7 @@ impl Shape {
                 Self::choice(some.iter().chain(&more).map(|it| &**it))
             }
             (a, b) if a.is_text() && b.is_text() => Self::Text,
-            (Self::Number, Self::Number) => Self::Number,
+            (a, b) if a == b => a,
             _ => Self::Data,
         }
     }
@@ -71,6 +72,7 @@ impl Shape {
             (Some(values), _) => Self::choice(values.iter().filter_map(Value::as_str)),
             (_, Some("string")) => Self::Text,
             (_, Some("number")) => Self::Number,
+            (_, Some("array")) => Self::List,
             _ => Self::Data,
         }
     }
@@ -87,6 +89,14 @@ impl Reference {
         Self { expression: expression.into(), shape }
     }
 
+    /// Its value where Flowise pasted it in as text, and read that as JSON.
+    pub(super) fn parsed(self) -> String {
+        match self.shape {
+            Shape::Number | Shape::List => self.expression,
+            _ => format!("{} | fromjson", self.expression),
+        }
+    }
+
     /// What lies along a path such as `items[0].name`.
     fn along(self, path: &str) -> Option<Self> {
         let keys = path.split(['.', '[', ']']).filter(|key| !key.is_empty());
@@ -95,7 +105,7 @@ impl Reference {
                 Ok(index) => format!("{expression}[{index}]"),
                 Err(_) => member(&expression, key),
             };
-            (shape == Shape::Data).then(|| Self::new(inner, Shape::Data))
+            matches!(shape, Shape::List | Shape::Data).then(|| Self::new(inner, Shape::Data))
         })
     }
 }
@@ -176,6 +186,9 @@ impl Translator<'_> {
             ));
             self.input(name, "string".into())
         } else if self.env.holds_secret(name) {
+            self.remarks.comment(
+                "A variable's value is masked in replies. If it is no secret, write it here.",
+            );
             self.remarks
                 .todo(format!("Set `{name}` to the value that the export has in its place."));
             member("env", name)

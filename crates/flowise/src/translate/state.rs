@@ -1,13 +1,15 @@
 //! Flowise's state: its keys, what each can hold, and the updates to it.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::Translator;
 use super::names::{Names, listed, member};
 use super::reference::{Reference, Shape, Site, field_shape};
-use super::template::{Piece, pieces};
-use crate::export::{Export, Kind, Node, NodeId, Start};
+use super::template::{Piece, VARIABLE, pieces};
+use crate::export::{Export, Http, Kind, Node, NodeId, Start};
 use crate::secrets::{self, Suspicion};
 use crate::yaml::Map;
 
@@ -42,19 +44,18 @@ impl<'a> Keys<'a> {
                 key.updates = Some(key.updates.take().map_or(shape.clone(), |it| it.or(shape)));
             }
         }
-        let sent = export.nodes.iter().flat_map(|node| match &node.kind {
-            Kind::Http(http) => http.headers.iter().chain(&http.query).collect(),
-            _ => Vec::new(),
-        });
-        let sent_as_secrets: Vec<&str> = (sent.filter(|(name, _)| secrets::is_secret_name(name)))
-            .flat_map(|(_, value)| pieces(value))
-            .filter_map(|piece| piece.variable()?.strip_prefix("$flow.state."))
-            .collect();
-        for name in sent_as_secrets {
-            keys.all.entry(name).and_modify(|key| key.is_secret = true);
+        let mut sent = BTreeMap::<_, bool>::new();
+        for node in &export.nodes {
+            let Kind::Http(http) = &node.kind else { continue };
+            for (key, is_credential) in sent_by(http) {
+                *sent.entry(key).or_default() |= is_credential;
+            }
         }
         for (name, key) in &mut keys.all {
-            key.is_secret = !key.seed.is_empty() && (key.is_secret || is_secret(name, key.seed));
+            let is_odd =
+                secrets::is_distinctive(key.seed) && secrets::may_be_secret(name, key.seed);
+            let is_sent_as_one = sent.get(*name).is_some_and(|&credential| credential || is_odd);
+            key.is_secret = !key.seed.is_empty() && (is_sent_as_one || is_secret(name, key.seed));
             key.shape = key.first().1;
         }
         Self { loop_count: keys.claim("loop_count"), ..keys }
@@ -81,6 +82,24 @@ impl<'a> Keys<'a> {
     pub(super) fn name<'k>(&'k self, key: &'k str) -> &'k str {
         self.all.get(key).map_or(key, |key| &key.name)
     }
+}
+
+/// The state keys that a request sends, each with whether it stands where a credential would.
+fn sent_by(http: &Http) -> Vec<(String, bool)> {
+    let headers = http.headers.iter().map(|(name, value)| (&**name, &**value, true));
+    let others = http.values().into_iter().map(|(name, value)| (name, value, false));
+    let mut sent = Vec::new();
+    for (name, value, is_header) in headers.chain(others) {
+        let is_credential =
+            secrets::is_secret_name(name) || (is_header && !secrets::is_harmless_header(name));
+        for (before, variable) in VARIABLE.split(value).zip(VARIABLE.captures_iter(value)) {
+            if let Some(key) = variable[1].trim().replace('\\', "").strip_prefix("$flow.state.") {
+                let label = before.rsplit(['?', '&', ',']).next().unwrap_or_default();
+                sent.push((key.to_owned(), is_credential || secrets::is_secret_name(label)));
+            }
+        }
+    }
+    sent
 }
 
 fn is_secret(name: &str, value: &str) -> bool {

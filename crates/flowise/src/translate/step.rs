@@ -107,12 +107,7 @@ impl Translator<'_> {
                 Map::block().with(TODO, format!("replace {what}"))
             }
             Kind::Iteration(list) => return self.iteration(node, name, list),
-            Kind::Human { question, writer, takes_feedback } => {
-                if *takes_feedback {
-                    self.remarks.note(
-                        "Only a rejection carries feedback. In Flowise an approval could too.",
-                    );
-                }
+            Kind::Human { question, writer } => {
                 let Some(writer) = writer else {
                     let step = Map::block().with("human", self.question(here, question));
                     return Ok(Work { before: Vec::new(), name, step });
@@ -143,11 +138,8 @@ impl Translator<'_> {
     }
 
     fn show_arguments(&mut self, arguments: &[(String, String)]) {
-        let given = arguments.iter().map(|(name, value)| {
-            let value = self.guarded(name, value);
-            (name.clone(), self.template(&value, Site::Request))
-        });
-        let given = given.fold(Map::block(), |given, (name, value)| given.with(&name, value));
+        let given = (arguments.iter())
+            .fold(Map::block(), |given, (name, value)| given.with(name, self.sent(name, value)));
         if let Some(given) = given.unless_empty() {
             let mut lines = "It was given:\n".to_owned();
             given.write(&mut lines, 2);

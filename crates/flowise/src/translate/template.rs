@@ -67,16 +67,18 @@ impl Translator<'_> {
     pub(super) fn argument(&mut self, text: &str) -> String {
         match pieces(text.trim())[..] {
             [] | [Piece::Variable("question")] => self.request(),
-            [Piece::Variable(name)] => {
-                let Reference { expression, shape } = self.variable(name, Site::Run);
-                if shape.is_text() {
-                    inserted(&expression)
-                } else {
-                    as_text(&inserted(&expression))
-                }
-            }
-            _ => self.template(text.trim(), Site::Run),
+            _ => self.text_template(text.trim(), Site::Run),
         }
+    }
+
+    /// A template that gives text, even where a sole expression would keep its value's type.
+    fn text_template(&mut self, text: &str, site: Site) -> String {
+        let mut is_data = false;
+        let template = self.template_with(text, site, literal, |reference| {
+            is_data = !reference.shape.is_text();
+            reference.expression
+        });
+        if is_data && pieces(text).len() == 1 { as_text(&template) } else { template }
     }
 
     /// A template whose two kinds of piece are written as the caller says.
@@ -164,7 +166,8 @@ impl Translator<'_> {
             }
             Value::String(text) => self.string_template(key, &text, site).into(),
             Value::Number(number) if site.reads_env() && is_secret_name(key) => {
-                self.string_template(key, &number.to_string(), site).into()
+                let variable = self.hidden(key, &number.to_string());
+                self.template_with(&variable, site, literal, Reference::parsed).into()
             }
             other => other,
         })
@@ -172,21 +175,9 @@ impl Translator<'_> {
 
     fn string_template(&mut self, key: &str, text: &str, site: Site) -> String {
         if let Some(name) = text.strip_prefix(BARE) {
-            let reference = self.variable(name, site);
-            if reference.shape.is_text() {
-                self.remarks.note(format!(
-                    "{} is sent as a JSON string. Flowise pasted its text in without quotes.",
-                    listed([inserted(name)])
-                ));
-            }
-            return inserted(&reference.expression);
+            return inserted(&self.variable(name, site).parsed());
         }
         let text = if site.reads_env() { self.guarded(key, text) } else { text.to_owned() };
-        // Alone, a number would keep its type.
-        let is_alone = pieces(&text).len() == 1;
-        self.template_with(&text, site, literal, |Reference { expression, shape }| match shape {
-            Shape::Number if is_alone => format!("{expression} | string"),
-            _ => expression,
-        })
+        self.text_template(&text, site)
     }
 }

@@ -15,6 +15,9 @@ use crate::yaml::Map;
 /// Each MCP server's name and entry, by its description in the export.
 pub(super) type Servers = IndexMap<String, (String, Map)>;
 
+/// The flags of `npx`, `uvx`, `python` and `docker` that come before a program's or a variable's name.
+const LAUNCHING: [&str; 8] = ["-y", "--yes", "--package", "--with", "-m", "-i", "--rm", "-e"];
+
 fn text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
@@ -137,7 +140,7 @@ impl Translator<'_> {
             let guarded = self.guarded(&flag, &word);
             // The word after a flag is its value.
             let is_flag = word.starts_with('-') && !word.contains(['=', ' ']) && guarded == word;
-            flag = if is_flag { word } else { String::new() };
+            flag = if is_flag && !LAUNCHING.contains(&&*word) { word } else { String::new() };
             self.template(&guarded, Site::Setup)
         });
         words.collect()

@@ -25,6 +25,9 @@ async fn text_is_compared_without_its_markdown_but_with_its_case() {
     for (operation, other, holds, fails) in [
         ("equal", "<p>WRITER</p>", "**WRITER**", "writer"),
         ("equal", "<p><strong>Very</strong> good</p>", "Very *good*", "Very good."),
+        ("equal", "WRITER", "# WRITER", "WRITER*"),
+        ("equal", "- Yes", "[Yes](http://a)", "-Yes"),
+        ("isEmpty", "", "<br>", "0"),
         ("notEqual", "A_B", "AB", "`A_B`"),
         ("contains", "OK", "It is **OK**.", "ok"),
         ("contains", "a.c (d)", "**a.c** (d)!", "abc (d)"),
@@ -48,9 +51,15 @@ async fn text_is_compared_without_its_markdown_but_with_its_case() {
 #[tokio::test]
 async fn text_counts_as_its_leading_number_or_as_nought() {
     let drawing = testing("number", "{{ a }}", "largerEqual", "<p>7.5</p>");
-    for (reply, expected) in
-        [("10", true), ("8/10", true), ("85%.", true), ("7.4", false), ("nine", false)]
-    {
+    for (reply, expected) in [
+        ("10", true),
+        ("8/10", true),
+        ("85%.", true),
+        ("8pts", true),
+        ("1e1", true),
+        ("7.4", false),
+        ("nine", false),
+    ] {
         decides(&drawing, reply, expected).await;
     }
     decides(&testing("number", "{{ a }}", "equal", "none"), "nothing", true).await;

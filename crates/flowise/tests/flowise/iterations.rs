@@ -76,11 +76,27 @@ async fn a_loop_around_it_gets_every_item_each_time() {
 }
 
 #[tokio::test]
-async fn an_empty_list_runs_nothing_and_text_is_no_list() {
+async fn an_empty_list_runs_nothing_and_prose_is_no_list() {
     assert_eq!(over("[]", "").run(counting()).await.order(), "plan");
-    let import = over("{{ plan }}", "").import();
-    assert_told(&import, "It goes over text");
+    let import = over("a, {{ plan }}", "").import();
+    assert_told(&import, "neither a JSON list");
     assert!(problems(&import).is_some());
+}
+
+#[tokio::test]
+async fn text_is_read_as_a_json_list_and_never_letter_by_letter() {
+    let through_state = over("{{ $flow.state.list }}", "{{ $iteration }}")
+        .set("plan", "llmUpdateState", pairs(&[("list", "{{ plan }}")]))
+        .set("work", "llmUpdateState", pairs(&[("last", "{{ output }}")]));
+    for drawing in [over("{{ plan }}", "{{ $iteration }}"), through_state] {
+        let ran = drawing.run(echoing().step("plan", [r#"["A", "B"]"#])).await;
+        assert_eq!(ran.ending(), "completed A\nB");
+        for no_list in ["A and B", r#""AB""#, r#"{"A": 1}"#] {
+            let ran = drawing.run(echoing().step("plan", [no_list])).await;
+            assert!(ran.ending().starts_with("failed"), "{}", ran.ending());
+            assert_eq!(ran.order(), "plan");
+        }
+    }
 }
 
 #[tokio::test]

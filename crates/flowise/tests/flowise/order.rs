@@ -105,6 +105,16 @@ async fn a_person_can_reject_past_the_loops_count_and_is_heard() {
 }
 
 #[tokio::test]
+async fn the_words_of_an_approval_reach_the_next_step() {
+    let asking = json!({ "humanInputEnableFeedback": true });
+    let drawing = Drawing::new().llms("a b").node("ok", "humanInput", asking);
+    let mut ran = drawing.wired("start>a>ok:0>b").run(counting()).await;
+    ran.answer(Answer::ApproveWith("In French.".into())).await;
+    assert_eq!(ran.ending(), "completed b2");
+    assert!(ran.message(1, 1).contains("In French."));
+}
+
+#[tokio::test]
 async fn a_rejection_completes_only_where_it_has_a_path_of_its_own() {
     let asking = json!({ "humanInputDescriptionType": "dynamic", "humanInputModelPrompt": "Ask." });
     let drawing = Drawing::new()

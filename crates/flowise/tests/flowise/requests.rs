@@ -42,14 +42,45 @@ async fn a_users_text_does_not_choose_the_host() {
     assert_eq!(drawing.run(counting()).await.sent().len(), 0);
 }
 
-#[test]
-fn a_body_that_is_not_json_keeps_the_flow_from_loading() {
-    for (kind, body) in [("formData", pairs(&[("a", "b")])), ("json", "{ a".into())] {
-        let import = request(
-            json!({ "method": "POST", "url": "http://mock.test", "bodyType": kind, "body": body }),
-        )
-        .import();
-        assert_told(&import, "Write it under `json`");
-        assert!(problems(&import).is_some());
+pub(crate) fn post(kind: &str, body: impl Into<Value>) -> Drawing {
+    let body = body.into();
+    request(json!({ "method": "POST", "url": "http://mock.test", "bodyType": kind, "body": body }))
+}
+
+#[tokio::test]
+async fn raw_and_form_bodies_are_sent() {
+    let fields = pairs(&[("q", "<p>{{ question }}</p>"), ("tag", "a"), ("tag", "b")]);
+    for (drawing, kind, body) in [
+        (post("xWwwFormUrlencoded", fields.clone()), "urlencoded", "q=Tea%3F&tag=a&tag=b"),
+        (post("xWwwFormUrlencoded", r#"{"page": 2}"#), "urlencoded", "page=2"),
+        (post("formData", fields), "multipart", "name=\"q\"\r\n\r\nTea?\r\n"),
+        (post("raw", "{% {{ question }}"), "urlencoded", "{% Tea?"),
+    ] {
+        let sent = &drawing.run(counting()).await.sent()[0];
+        assert!(sent.body.as_ref().unwrap().contains(body), "{:?}", sent.body);
+        assert!(sent.headers.iter().any(|it| it.0 == "Content-Type" && it.1.contains(kind)));
     }
+}
+
+#[tokio::test]
+async fn a_variable_in_json_is_text_within_quotes_and_json_without() {
+    let import = post("json", r#"{"a": {{ question }}, "b": "{{ $webhook.n }}"}"#).import();
+    let ran = run(&import, counting(), json!({ "question": "[1]", "webhook": { "n": 7 } })).await;
+    assert_eq!(ran.sent()[0].json, Some(json!({ "a": [1], "b": "7" })));
+}
+
+#[tokio::test]
+async fn what_flowise_did_not_send_is_not_sent() {
+    let blank = pairs(&[("q", "")]);
+    let drawing = post("", "{}").set("send", "body", "[1]").set("send", "queryParams", blank);
+    assert_told(&drawing.import(), "Not carried over: `body`");
+    let sent = &drawing.run(counting()).await.sent()[0];
+    assert_eq!((&*sent.url, &sent.json), ("http://mock.test/", &None));
+}
+
+#[test]
+fn broken_json_keeps_the_flow_from_loading() {
+    let import = post("json", "{ a").import();
+    assert_told(&import, "Write it under `json`");
+    assert!(problems(&import).is_some());
 }

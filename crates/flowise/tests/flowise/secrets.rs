@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::drawing::{Drawing, assert_told, pairs};
 use crate::models::with_server;
-use crate::requests::request;
+use crate::requests::{post, request};
 use crate::running::{counting, problems};
 
 /// Every secret here holds `hush`.
@@ -22,11 +22,11 @@ async fn a_requests_secrets_come_from_the_environment() {
         "url": "https://me:hushA@mock.test/hooks/hush4Xk9Lm2Qp7Zr5Tw1?access_token=hushB&page=2",
         "queryParams": pairs(&[("appid", "hushC"), ("units", "metric")]),
         "headers": pairs(&[("Authorization", "<p>Bearer hushD</p>"), ("X-Odd", "hushE"), ("X-Key", "{{ $vars.HOME }}")]),
-        "body": r#"{"login": {"password": "hushF", "pin": 90210}, "note": "sk-hush0123456789abcdef", "auth": {"p": "hushG"}}"#,
+        "bodyType": "json",
+        "body": r#"{"login": {"password": "hushF"}, "note": "sk-hush0123456789abcdef", "auth": {"p": "hushG"}}"#,
     }));
     let import = drawing.import();
     assert_kept(&import);
-    assert!(!import.yaml.contains("90210"));
     assert_told(&import, "Set `FLOW_SEND_AUTHORIZATION`");
     let sent = &drawing.run(counting()).await.sent()[0];
     assert!(sent.url.contains("page=2") && sent.url.ends_with("FLOW_SEND_APPID&units=metric"));
@@ -58,9 +58,43 @@ async fn a_secret_in_the_state_reaches_its_request_from_the_environment() {
 }
 
 #[test]
+fn a_short_secret_under_any_name_is_kept_and_a_setting_stays() {
+    let state = pairs(&[("a", "hushA"), ("b", "hushB"), ("c", "hush42"), ("d", "Paris")]);
+    let json = r#"{"p": "hushC", "pin": 90210, "secret": "{{ $flow.state.b }}", "role": "user"}"#;
+    for drawing in [
+        post("json", json),
+        post("formData", pairs(&[("k", "hushC"), ("pw", "{{ $flow.state.b }}")])),
+        post(
+            "raw",
+            "<w:Password>hush C</w:Password><k>hushD</k><token>{{ $flow.state.b }}</token>",
+        ),
+        post("raw", r#"k=hushC&token={{ $flow.state.b }} {"j": "hushD"}"#),
+    ] {
+        let url = "http://mock.test/{{ $flow.state.c }}/{{ $flow.state.d }}?code=hushE&n=2";
+        let import = (drawing.set("start", "startState", state.clone()))
+            .set("send", "url", url)
+            .set("send", "queryParams", pairs(&[("t", "hushF"), ("sortOrder", "asc")]))
+            .set(
+                "send",
+                "headers",
+                pairs(&[("Content-X", "hushG"), ("X-Id", "{{ $flow.state.a }}")]),
+            )
+            .import();
+        assert_kept(&import);
+        assert_eq!(problems(&import), None);
+        for setting in ["&n=2", "&sortOrder=asc", "d: Paris"] {
+            assert!(import.yaml.contains(setting), "{}", import.yaml);
+        }
+        assert!(!import.yaml.contains("90210") && !import.yaml.contains("{{\n"));
+    }
+    let yaml = post("json", json).import().yaml;
+    assert!(yaml.contains("env.FLOW_SEND_PIN | fromjson") && yaml.contains("role: user"), "{yaml}");
+}
+
+#[test]
 fn a_servers_secrets_come_from_the_environment() {
     for config in [
-        json!({ "command": "x", "args": ["--api-key", "hushA", "--token=hushB", "postgres://u:hushC@h/d", "-H", "Authorization: Bearer hushE"], "env": { "ANY": "hushD" } }),
+        json!({ "command": "x", "args": ["--api-key", "hushA", "--token=hushB", "-p", "hushF", "--k=hushG", "postgres://u:hushC@h/d", "-H", "Authorization: Bearer hushE"], "env": { "ANY": "hushD" } }),
         json!({ "url": "https://hushC@h.test/mcp?key=hushA", "headers": { "Z": "hushB" } }),
     ] {
         let import = with_server(&config.to_string()).import();

@@ -50,6 +50,13 @@ steps:
     assert_eq!(drawing.wired("start>a>again").import().yaml, expected);
 }
 
+#[test]
+fn a_long_line_is_never_folded_within_an_expression() {
+    let text = "Say {{ question }} ".repeat(30);
+    let yaml = Drawing::new().reply("say", &text).wired("start>say").import().yaml;
+    assert_eq!(yaml.matches("{{ inputs.question }}").count(), 30, "{yaml}");
+}
+
 #[tokio::test]
 async fn html_becomes_markdown_with_nothing_escaped() {
     let html =

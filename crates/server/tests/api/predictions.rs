@@ -80,8 +80,10 @@ async fn a_run_that_did_not_complete_is_an_error_and_has_no_text() {
     assert_eq!(plain.json()["run"]["output"], "Draft 2");
     assert!(failure(plain, 422).contains("escalated (loop_limit)"));
 
-    let streamed =
-        frames(&desk.post(PREDICT, json!({ "question": "Tea", "streaming": true })).await);
+    let streamed = desk.post(PREDICT, json!({ "question": "Tea", "streaming": true })).await;
+    let work = streamed.lines("data").into_iter().rev().nth(3).unwrap();
+    assert_eq!(serde_json::from_str::<Value>(work).unwrap()["data"]["output"], "Draft 4");
+    let streamed = frames(&streamed);
     let [.., status, error, end] = &streamed[..] else { panic!("{streamed:?}") };
     assert_eq!([status, end], ["agentFlowEvent ERROR", "end [DONE]"]);
     assert!(error.starts_with("error run "));
@@ -138,9 +140,10 @@ async fn human_input_answers_the_conversations_question() {
     ));
     assert!(last_prompt(&desk).contains("Warmer."));
 
-    failure(decide(json!({ "type": "proceed", "feedback": "But shorter." })).await, 422);
     failure(decide(json!({ "type": "proceed", "startNodeId": "writer" })).await, 409);
-    let done = decide(json!({ "type": "proceed", "feedback": "" })).await.is(200);
+    let done = decide(json!({ "type": "proceed", "feedback": "Thanks." })).await.is(200);
+    let verdict = &done["agentFlowExecutedData"].as_array().unwrap().last().unwrap()["data"];
+    assert_eq!(verdict["output"]["feedback"], "Thanks.");
     assert_eq!((&done["text"], done.get("action")), (&json!("Draft 2"), None));
     failure(decide(json!({ "type": "proceed" })).await, 409);
 }

@@ -27,8 +27,9 @@ const FAREWELL: Duration = Duration::from_secs(1);
 const BACKLOG: u32 = 4_096;
 
 const AFTER_HELP: &str = "\
-Every request but GET /health needs `Authorization: Bearer` with the token in REDRAFT_TOKEN.
-Without that variable, a token is made and printed in a link.
+Requests need `Authorization: Bearer` with the token in REDRAFT_TOKEN. Without that variable,
+a token is made and printed in a link. Only GET /health needs none, and the constant that
+Flowise's SDK reads from GET /api/v1/chatflows-streaming/NAME.
 
 Example:
   REDRAFT_TOKEN=secret redraft serve flows

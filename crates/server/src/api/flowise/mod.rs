@@ -120,7 +120,7 @@ async fn answer(
     let asked = asked.ok_or_else(|| stale("the step in `startNodeId` is not waiting"))?;
 
     let seen = service.history(&run.id).await?.events.len() as u64;
-    let answer = Some((asked.id.clone(), decision.answer()?));
+    let answer = Some((asked.id.clone(), decision.answer()));
     service.resume(&run.id, Continuation { answer, ..Continuation::default() }).await?;
     Ok((run.id, seen))
 }

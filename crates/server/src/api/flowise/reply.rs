@@ -142,9 +142,13 @@ fn ending(prediction: Result<Prediction, ApiError>) -> Vec<Frame> {
     let Prediction { text, metadata, agent_flow_executed_data, .. } = match prediction {
         Ok(prediction) => prediction,
         Err(error) => {
-            let is_cancelled = error.run.is_some_and(|run| run.status == Status::Cancelled);
+            let is_cancelled =
+                error.run.as_ref().is_some_and(|run| run.status == Status::Cancelled);
             let status = if is_cancelled { "TERMINATED" } else { "ERROR" };
-            return vec![("agentFlowEvent", status.into()), ("error", error.message.into())];
+            // An error is only text, so the work goes in an event that Flowise's clients pass over.
+            let work = error.run.map(|run| ("run", json!(run)));
+            let end = [("agentFlowEvent", status.into()), ("error", error.message.into())];
+            return work.into_iter().chain(end).collect();
         }
     };
     let status = if metadata.action.is_some() { "STOPPED" } else { "FINISHED" };

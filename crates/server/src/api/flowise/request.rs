@@ -55,7 +55,7 @@ pub(super) struct Said {
 pub(super) struct Decision {
     #[serde(rename = "type")]
     kind: DecisionKind,
-    /// What is wrong, with `reject`.
+    /// Words for the steps that follow.
     feedback: Option<String>,
     /// The step that asks, from `action.data.nodeId`.
     pub start_node_id: Option<String>,
@@ -73,16 +73,11 @@ fn given(text: Option<&String>) -> Option<&str> {
 }
 
 impl Decision {
-    pub(super) fn answer(&self) -> Result<Answer, ApiError> {
+    pub(super) fn answer(&self) -> Answer {
         match (&self.kind, given(self.feedback.as_ref())) {
-            (DecisionKind::Proceed, None) => Ok(Answer::Approve),
-            (DecisionKind::Proceed, Some(_)) => Err(ApiError::invalid(
-                "humanInput.feedback",
-                "no step would see `feedback` that comes with `proceed`; leave it out, or reject",
-            )),
-            (DecisionKind::Reject, words) => {
-                Ok(Answer::Reject(words.unwrap_or("Rejected.").into()))
-            }
+            (DecisionKind::Proceed, None) => Answer::Approve,
+            (DecisionKind::Proceed, Some(words)) => Answer::ApproveWith(words.into()),
+            (DecisionKind::Reject, words) => Answer::Reject(words.unwrap_or("Rejected.").into()),
         }
     }
 }
