@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::names::Misuse;
 use super::{Compiler, Site};
 use crate::read::Place;
+use crate::template::limits::check_length;
 use crate::template::uses::Uses;
 use crate::template::{Body, ENGINE, MAIN, Shape, Variables};
 use crate::{Code, Expression, Location, Template, TemplateError, ValueTemplate, Variable};
@@ -56,7 +57,8 @@ impl Compiler<'_> {
         source: &str,
         at: &Location,
     ) -> Option<Uses> {
-        let added = environment.add_template_owned(name.to_owned(), source.to_owned());
+        let added = check_length(source, false)
+            .and_then(|()| environment.add_template_owned(name.to_owned(), source.to_owned()));
         match added.and_then(|()| environment.get_template(name)) {
             Ok(template) => {
                 let compiled = get_compiled_template(&template);
@@ -84,7 +86,8 @@ impl Compiler<'_> {
         site: Site<'_>,
     ) -> Option<Expression> {
         let source = sole_expression(source).unwrap_or(source).trim();
-        let compiled = ENGINE.compile_expression_owned(source.to_owned()).and_then(|compiled| {
+        let compiled = check_length(source, true).and_then(|()| {
+            let compiled = ENGINE.compile_expression_owned(source.to_owned())?;
             let mut generator = CodeGenerator::new(MAIN, source);
             generator.compile_expr(&parse_expr(source)?);
             Ok((compiled, Uses::of([&generator.finish().0])))
@@ -181,7 +184,8 @@ impl Compiler<'_> {
 /// The inside of a template that is exactly one `{{ expression }}`.
 fn sole_expression(source: &str) -> Option<&str> {
     let inside = source.trim().strip_prefix("{{")?.strip_suffix("}}")?;
-    (!inside.starts_with(['-', '+']) && parse_expr(inside).is_ok()).then_some(inside)
+    let is_one = check_length(inside, true).and_then(|()| parse_expr(inside)).is_ok();
+    (is_one && !inside.starts_with(['-', '+'])).then_some(inside)
 }
 
 fn unknown_callables<'a>(

@@ -26,6 +26,8 @@ pub(crate) static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     engine.set_fuel(Some(FUEL));
     engine.set_recursion_limit(100);
     engine.set_debug(false);
+    // With it, a loop could nest a value deep enough to overflow the stack.
+    engine.remove_global("namespace");
     engine.add_function("dict", dict);
     engine.add_filter("words", filters::words);
     engine.add_filter("plain", filters::plain);

@@ -2,6 +2,7 @@
 
 mod engine;
 mod filters;
+pub(crate) mod limits;
 pub(crate) mod url;
 pub(crate) mod uses;
 mod variable;
@@ -35,6 +36,9 @@ impl TemplateError {
 impl From<minijinja::Error> for TemplateError {
     fn from(error: minijinja::Error) -> Self {
         Self(match error.detail() {
+            _ if error.kind() == minijinja::ErrorKind::OutOfFuel => {
+                "the template takes too many instructions, or makes too long a text".to_owned()
+            }
             Some(detail) => format!("{}: {detail}", error.kind()),
             None => error.kind().to_string(),
         })
@@ -95,8 +99,7 @@ impl Expression {
 
     /// Its value.
     pub fn value(&self, scope: &dyn Scope) -> Result<Value, TemplateError> {
-        serde_json::to_value(self.evaluate(scope)?)
-            .map_err(|error| TemplateError(error.to_string()))
+        limits::to_json(&self.evaluate(scope)?)
     }
 
     fn evaluate(&self, scope: &dyn Scope) -> Result<minijinja::Value, TemplateError> {

@@ -79,5 +79,21 @@ fn fromjson_reads_text_and_leaves_data() {
 fn endless_work_runs_out_of_fuel() {
     let template =
         "{% for a in range(9999) %}{% for b in range(9999) %}{{ b }}{% endfor %}{% endfor %}";
-    assert!(render(template, "").unwrap_err().to_string().contains("fuel"));
+    assert!(render(template, "").unwrap_err().to_string().contains("too many instructions"));
+}
+
+#[test]
+fn what_would_overflow_the_stack_does_not_load() {
+    let problems = |result: &str| {
+        crate::problems(
+            &json!({ "steps": { "a": { "next": "end" } }, "result": result }).to_string(),
+        )
+    };
+    for chain in ["+1", "|trim", " or 1", "[0]", "|default(1, true)"] {
+        let expression = format!("{{{{ 1{} }}}}", chain.repeat(50_000));
+        assert!(problems(&expression).contains("over 1000 names and operators"));
+    }
+    assert!(problems("{% set n = namespace(s=[]) %}").contains("unknown function `namespace`"));
+    assert_eq!(problems(&format!("{{{{ [{}] }}}}", "'a', 1, ".repeat(5_000))), "");
+    assert_eq!(problems(&"{{ 1 + 1 }}".repeat(5_000)), "");
 }

@@ -15,6 +15,20 @@ fn retries() -> Scripted {
 }
 
 #[tokio::test]
+async fn state_that_doubles_or_nests_with_each_round_fails_its_step() {
+    for (value, cause) in [("[state.x, state.x]", "over 16 MiB"), ("[state.x]", "nested more than")]
+    {
+        let flow = format!(
+            "state: {{ x: {} }}
+steps: {{ a: {{ set: {{ x: '{{{{ {value} }}}}' }}, next: {{ to: a, max: 5000 }} }} }}",
+            "x".repeat(10_000)
+        );
+        let error = crate::run(&flow, &Scripted::new()).await.error.unwrap();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[tokio::test]
 async fn a_draft_that_passes_is_approved() {
     let model = Scripted::new()
         .step("writer", drafts(2))

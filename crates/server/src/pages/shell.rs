@@ -138,5 +138,7 @@ fn respond(status: StatusCode, document: Markup) -> Response {
         (HeaderName::from_static("cross-origin-opener-policy"), "same-origin"),
         (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
     ];
-    (status, headers, Html(document.into_string())).into_response()
+    // These would have a reader approve text in another order than it is in.
+    let page = document.into_string().replace('\u{202d}', r"\u202d").replace('\u{202e}', r"\u202e");
+    (status, headers, Html(page)).into_response()
 }

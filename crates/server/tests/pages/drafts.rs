@@ -93,3 +93,9 @@ async fn an_image_is_shown_and_can_be_approved_but_not_edited() {
     }
     assert_eq!(page.attributes("img.picture", "alt"), ["30x20 image"]);
 }
+
+#[tokio::test]
+async fn a_change_of_direction_is_spelled_out() {
+    let page = revised(REVIEWED, ["Pay 19.", "Pay \u{202e}19."]).await;
+    assert!(page.texts(".prose")[0].contains(r"\u202e"));
+}
