@@ -1,10 +1,12 @@
 //! Runs that belong together, and share a budget.
 
+use std::num::NonZeroU16;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use redraft_graph::Budget;
 
-use crate::effect::Purse;
+use crate::effect::{Loan, Purse};
 use crate::journal::BatchRow;
 use crate::{Error, Flow, JournalError, Runtime};
 
@@ -23,15 +25,17 @@ impl Runtime {
     ///
     /// `budget` covers all of its runs together, and what they spent earlier counts. Only `time`
     /// starts afresh: no call begins once that much has passed. Each run keeps its own budget too.
+    ///
+    /// On a cluster, a node that does not know the batch takes over the latest that has this version
+    /// of the flow, and whose name ends in the same file name.
     pub async fn batch(&self, name: &str, flow: &Flow, budget: Budget) -> Result<Batch, Error> {
-        if !self.is_on_cluster() {
-            self.prepare(flow, budget).await?;
-        } else if budget != Budget::default() {
-            let refusal = "workers cannot share a batch's budget; give the flow a `budget`, which limits each row";
-            return Err(Error::Missing(refusal.to_owned()));
-        }
         let version: Arc<str> = flow.version().into();
-        let row = self.journal().take_batch(name.into(), version.clone()).await?;
+        let row = if let Some(node) = self.node() {
+            Box::pin(node.take_batch(name, &version, budget)).await?
+        } else {
+            self.prepare(flow, budget).await?;
+            self.journal().take_batch(name.into(), version.clone()).await?
+        };
         Ok(Batch { purse: Purse::new(budget, row.stored.spent), row, version, budget })
     }
 }
@@ -54,13 +58,19 @@ impl Batch {
 
     /// What was left of its budget when it was opened or restarted.
     pub fn budget_left(&self) -> Budget {
-        let (budget, spent) = (self.budget, self.row.stored.spent);
-        Budget {
-            calls: budget.calls.map(|limit| limit.saturating_sub(spent.calls)),
-            tokens: budget.tokens.map(|limit| limit.saturating_sub(spent.tokens)),
-            usd: budget.usd.map(|limit| (limit - spent.usd).max(0.0)),
-            time: budget.time,
+        self.row.stored.spent.leaves(self.budget)
+    }
+
+    /// Says how many of its runs are at work at once, so that a cluster divides its budget to suit.
+    pub fn expect_at_once(&self, runs: NonZeroU16) {
+        if let Some(purse) = &self.purse {
+            // One part is spare, since what is left shrinks while the others are out.
+            purse.parts.store(u32::from(runs.get()) + 1, Ordering::Relaxed);
         }
+    }
+
+    pub(crate) fn lend(&self) -> Option<Loan> {
+        self.purse.as_ref().map(Loan::now)
     }
 
     /// Whether it was begun with another [version](Flow::version) of the flow.

@@ -41,7 +41,8 @@ impl Bound {
                 Some(sum.saturating_add(calls.saturating_mul(each)))
             })
         };
-        let is_priced = flow.all_steps().all(|step| nanodollars(step).is_some());
+        let is_priced = !plan.leaves_models_to_workers()
+            && flow.all_steps().all(|step| nanodollars(step).is_some());
         Self {
             steps: flow.worst_case(|step| plan.seat(step).is_some().into()),
             calls: flow.worst_case(calls),
@@ -55,6 +56,9 @@ impl Bound {
 
 /// What keeps a flow's cost from being known, each said once.
 pub(crate) fn unknown_costs(plan: &Plan) -> BTreeSet<String> {
+    if plan.leaves_models_to_workers() {
+        return ["the workers choose the models".to_owned()].into();
+    }
     let charges = plan.graph.all_steps().flat_map(|step| charges(plan, step));
     charges.filter_map(|charge| charge.dollars_each.err()).collect()
 }

@@ -134,6 +134,11 @@ impl Plan {
         })
     }
 
+    /// Whether workers choose any of its models, so that this machine's choice says nothing.
+    pub(crate) fn leaves_models_to_workers(&self) -> bool {
+        self.is_for_cluster && self.seats.iter().any(|it| it.fills.is_some() || it.notice.is_some())
+    }
+
     pub(crate) fn part(&self, step: &Step) -> Option<&Part> {
         self.part_at(step.serial)
     }

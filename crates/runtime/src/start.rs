@@ -76,7 +76,8 @@ impl<'a> Start<'a> {
         if let Some(node) = self.runtime.node() {
             let source = plan.graph.source().clone();
             let charter = Charter { header: header(), source, batch, host };
-            return Box::pin(node.start(self.flow, charter, start, self.interest, self.host)).await;
+            let run = node.start(self.flow, charter, start, self.interest, self.batch, self.host);
+            return Box::pin(run).await;
         }
 
         let seated = self.runtime.prepare(self.flow, budget).await?;

@@ -1,4 +1,4 @@
-//! The two activities, which are all that the workflow knows of flows.
+//! The activities, which are all that the workflow knows of flows.
 #![allow(unreachable_pub, missing_docs, reason = "the SDK's macros write public items")]
 
 use std::sync::Arc;
@@ -11,8 +11,11 @@ use temporalio_sdk::activities::{ActivityContext, ActivityError};
 /// A cancel reaches an activity only in the answer to a heartbeat.
 pub(crate) const HEARTBEAT: Duration = Duration::from_secs(2);
 
+#[derive(Clone)]
 pub struct Activities {
-    pub(crate) replicas: Replicas,
+    pub(crate) replicas: Arc<Replicas>,
+    /// The task queue that only this worker takes from.
+    pub(crate) own_queue: String,
     /// Whether a sleep is a timer, and not an activity like any other.
     pub(crate) has_timers: bool,
 }
@@ -34,6 +37,15 @@ impl Activities {
             errand.pause = None;
         }
         Ok(page)
+    }
+
+    #[activity(name = "locate")]
+    #[allow(clippy::unused_async, reason = "the SDK takes no other kind")]
+    pub async fn locate(
+        self: Arc<Self>,
+        _context: ActivityContext,
+    ) -> Result<String, ActivityError> {
+        Ok(self.own_queue.clone())
     }
 
     /// A step's failure is a report like any other, so Temporal retries only for a lost worker.

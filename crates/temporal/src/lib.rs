@@ -26,6 +26,7 @@ extern crate futures_util as futures;
 mod activities;
 mod client;
 mod cluster;
+mod dispatch;
 mod recording;
 mod worker;
 mod workflow;

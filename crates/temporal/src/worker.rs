@@ -1,6 +1,7 @@
 //! A process's share of the work.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use redraft_runtime::Runtime;
@@ -9,6 +10,7 @@ use temporalio_common::worker::WorkerDeploymentOptions;
 use temporalio_sdk::WorkerOptions;
 use temporalio_sdk::runtime::RuntimeOptions;
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
+use uuid::Uuid;
 
 use crate::activities::{Activities, HEARTBEAT};
 use crate::workflow::RunWorkflow;
@@ -16,6 +18,8 @@ use crate::{Error, Temporal, causes};
 
 /// How many runs may be deciding their next step at once.
 const DECISIONS: usize = 32;
+/// Only this worker can make these, and one that had to wait for a slot would take it for dead.
+const TOOL_CALLS: usize = 10_000;
 /// How long a run waits for the worker that had it last, before any other may take it.
 const LOYALTY: Duration = Duration::from_secs(3);
 
@@ -53,36 +57,46 @@ impl Worker {
     /// Works until `stop`. The future is not `Send`, so await it in `main` or in `block_on`.
     pub async fn run_until(self, stop: impl Future<Output = ()>) -> Result<(), Error> {
         let failed = |error: &dyn std::error::Error| Error::Worker(causes(error));
-        let slots = TunerHolder::builder()
-            .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(DECISIONS))
-            .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(DECISIONS))
-            .activity_task_slot_supplier(FixedSizeSlotSupplier::new(self.concurrency))
-            .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1))
-            .build();
-        let replicas = Replicas::new(self.runtime, self.temporal.clone());
-        // The SDK would otherwise hash the whole program.
-        let build = WorkerDeploymentOptions::from_build_id(env!("CARGO_PKG_VERSION").to_owned());
-        let options = WorkerOptions::new(&*self.temporal.queue)
-            .deployment_options(build)
-            .tuner(slots)
-            .sticky_queue_schedule_to_start_timeout(LOYALTY)
-            .max_heartbeat_throttle_interval(HEARTBEAT)
-            .graceful_shutdown_period(self.grace)
-            .register_activities(Activities { replicas, has_timers: self.has_timers })
-            .register_workflow::<RunWorkflow>()
-            .map_err(|error| failed(&error))?
-            .build();
+        let activities = Activities {
+            replicas: Arc::new(Replicas::new(self.runtime, self.temporal.clone())),
+            own_queue: format!("redraft-worker-{}", Uuid::new_v4().simple()),
+            has_timers: self.has_timers,
+        };
+        let options = |queue: &str, activities_at_once| {
+            let slots = TunerHolder::builder()
+                .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(DECISIONS))
+                .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(DECISIONS))
+                .activity_task_slot_supplier(FixedSizeSlotSupplier::new(activities_at_once))
+                .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1))
+                .build();
+            // The SDK would otherwise hash the whole program.
+            let build = env!("CARGO_PKG_VERSION").to_owned();
+            WorkerOptions::new(queue.to_owned())
+                .deployment_options(WorkerDeploymentOptions::from_build_id(build))
+                .tuner(slots)
+                .sticky_queue_schedule_to_start_timeout(LOYALTY)
+                .max_heartbeat_throttle_interval(HEARTBEAT)
+                .graceful_shutdown_period(self.grace)
+                .register_activities(activities.clone())
+        };
         let sdk = temporalio_sdk::Runtime::from_current_tokio(RuntimeOptions::default())
             .map_err(|error| failed(&error))?;
-        let mut worker = temporalio_sdk::Worker::new(&sdk, self.temporal.client, options)
-            .map_err(|error| failed(&error))?;
+        let worker = |options| {
+            temporalio_sdk::Worker::new(&sdk, self.temporal.client.clone(), options)
+                .map_err(|error| failed(&error))
+        };
+        let shared =
+            options(&self.temporal.queue, self.concurrency).register_workflow::<RunWorkflow>();
+        let mut shared = worker(shared.map_err(|error| failed(&error))?.build())?;
+        let mut own = worker(options(&activities.own_queue, TOOL_CALLS).build())?;
 
-        let shut_down = worker.shutdown_handle();
-        let mut work = pin!(worker.run());
+        let shut_down = (shared.shutdown_handle(), own.shutdown_handle());
+        let mut work = pin!(async { tokio::try_join!(shared.run(), own.run()).map(drop) });
         let ended = tokio::select! {
             ended = &mut work => ended,
             () = stop => {
-                shut_down();
+                shut_down.0();
+                shut_down.1();
                 work.await
             }
         };

@@ -14,16 +14,16 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
-use redraft_runtime::cluster::{Errand, Mark, Page, Report, Turn};
+use redraft_runtime::cluster::{Mark, Page, Report, Turn};
 use redraft_runtime::{Status, Timestamp};
-use temporalio_common::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
-    ActivityOptions, LocalActivityOptions, MemoValue, SyncWorkflowContext, TimerOptions,
-    WorkflowCancellationToken, WorkflowContext, WorkflowResult, WorkflowTermination,
+    LocalActivityOptions, MemoValue, SyncWorkflowContext, WorkflowCancellationToken,
+    WorkflowContext, WorkflowResult, WorkflowTermination,
 };
 
 use crate::activities::Activities;
+use crate::dispatch::{Dispatch, timer};
 
 pub(crate) const WORKFLOW: &str = "redraft";
 pub(crate) const OFFER: &str = "offer";
@@ -33,12 +33,7 @@ pub(crate) const STOPPED_AT: &str = "stopped_at";
 
 /// How long a run that failed, escalated or was cancelled can be resumed.
 const RESUMABLE_FOR: Duration = Duration::from_hours(30 * 24);
-/// A worker that is silent for this long has lost its errands.
-const SILENCE: Duration = Duration::from_secs(20);
-/// A step's own limits are kept by its effect, but Temporal needs one too.
-const LONGEST_ERRAND: Duration = Duration::from_hours(7 * 24);
 const LONGEST_DECISION: Duration = Duration::from_mins(1);
-const MOST_ATTEMPTS: u32 = 5;
 
 // Each of these leaves room under one of Temporal's limits: 2,000 pending activities, 51,200 events
 // and 50 MB of history, 2 MB a payload and 4 MB a message.
@@ -66,7 +61,8 @@ enum Signal {
 impl RunWorkflow {
     #[run(name = "redraft")]
     pub async fn run(context: &mut WorkflowContext<Self>, first: Page) -> WorkflowResult<Status> {
-        Course { context, mark: first.mark(), bytes: first.bytes(), unsent: 0 }.run().await
+        let (mark, bytes) = (first.mark(), first.bytes());
+        Course { context, mark, bytes, unsent: 0, left: Vec::new() }.run().await
     }
 
     #[signal(name = "offer")]
@@ -92,7 +88,13 @@ impl RunWorkflow {
     }
 }
 
-type Context = WorkflowContext<RunWorkflow>;
+pub(crate) type Context = WorkflowContext<RunWorkflow>;
+
+/// An errand that is out.
+struct Out<'a> {
+    report: LocalBoxFuture<'a, Report>,
+    is_sleep: bool,
+}
 
 struct Course<'a> {
     context: &'a Context,
@@ -102,6 +104,8 @@ struct Course<'a> {
     bytes: usize,
     /// The size of the pages that may yet go to the server in one message.
     unsent: usize,
+    /// What a worker that could not do the run left for the next.
+    left: Vec<Report>,
 }
 
 impl Course<'_> {
@@ -124,19 +128,29 @@ impl Course<'_> {
 
     /// Works until the run stops.
     async fn work(&mut self) -> WorkflowResult<Status> {
-        let (context, recall) = (self.context, WorkflowCancellationToken::new());
-        let (mut queue, mut out, mut reports) = (VecDeque::new(), Vec::new(), Vec::new());
+        let dispatch = Dispatch::new(self.context);
+        let (mut queue, mut out) = (VecDeque::new(), Vec::<Out<'_>>::new());
+        let mut reports = std::mem::take(&mut self.left);
         loop {
-            reports.extend(self.is_cancelled().then(Report::cancel));
-            let page = self.decide(reports).await?;
+            let cancel = self.is_cancelled().then(Report::cancel);
+            let page = self.decide(reports.iter().cloned().chain(cancel).collect()).await?;
+            if page.leaves_reports {
+                // These are paid for already.
+                for errand in out.iter_mut().filter(|errand| !errand.is_sleep) {
+                    reports.push(errand.report.as_mut().await);
+                }
+                self.left = reports;
+            }
             if page.status() != Status::Running {
-                recall.cancel();
+                dispatch.recall();
                 return Ok(page.status());
             }
             queue.extend(page.errands.into_iter().map(|errand| (self.mark.clone(), errand)));
             let room = if self.is_cancelled() { 0 } else { MOST_OUT - out.len() };
-            let jobs = queue.drain(..room.min(queue.len()));
-            out.extend(jobs.map(|job| send(context, job, recall.clone()).boxed_local()));
+            out.extend(queue.drain(..room.min(queue.len())).map(|job| Out {
+                is_sleep: job.1.pause.is_some(),
+                report: dispatch.send(job).boxed_local(),
+            }));
             reports = self.next_reports(&mut out).await;
         }
     }
@@ -175,12 +189,12 @@ impl Course<'_> {
     }
 
     /// Waits for a report or a cancel. The SDK forbids `FuturesUnordered`, whose order may vary.
-    async fn next_reports(&self, out: &mut Vec<LocalBoxFuture<'_, Report>>) -> Vec<Report> {
+    async fn next_reports(&self, out: &mut Vec<Out<'_>>) -> Vec<Report> {
         let mut cancelled = pin!(self.context.wait_condition(RunWorkflow::is_cancelled));
         poll_fn(|waker| {
             let (mut reports, mut bytes) = (Vec::new(), 0);
             out.retain_mut(|errand| {
-                let polled = (bytes < TURN_BYTES).then(|| errand.poll_unpin(waker));
+                let polled = (bytes < TURN_BYTES).then(|| errand.report.poll_unpin(waker));
                 let Some(Poll::Ready(report)) = polled else { return true };
                 bytes += report.bytes();
                 reports.push(report);
@@ -225,32 +239,4 @@ impl Course<'_> {
     fn note_stop(&self, records: Option<u32>) -> WorkflowResult<()> {
         Ok(self.context.upsert_memo([(STOPPED_AT, records.map(MemoValue::new))])?)
     }
-}
-
-async fn timer(context: &Context, pause: Duration, recall: WorkflowCancellationToken) {
-    // Temporal refuses a timer of no length.
-    let pause = pause.max(Duration::from_millis(1));
-    context.timer(TimerOptions::builder(pause).cancellation_token(recall).build()).await;
-}
-
-async fn send(
-    context: &Context,
-    (mark, errand): (Mark, Errand),
-    recall: WorkflowCancellationToken,
-) -> Report {
-    if let Some((pause, report)) = errand.pause {
-        timer(context, pause, recall).await;
-        return report;
-    }
-    let options = ActivityOptions::with_start_to_close_timeout(LONGEST_ERRAND)
-        .activity_id(errand.id(&mark))
-        .summary(errand.step.chars().take(100).collect::<String>())
-        .heartbeat_timeout(SILENCE)
-        .retry_policy(RetryPolicy::builder().maximum_attempts(MOST_ATTEMPTS).build())
-        .cancellation_token(recall)
-        .build();
-    let report = context.execute_activity(Activities::perform, (mark, errand.clone()), options);
-    report.await.unwrap_or_else(|error| {
-        errand.failed(format_args!("no worker saw it through: {}", crate::causes(&error)))
-    })
 }

@@ -1,11 +1,13 @@
 //! Runs on Temporal. Each ignored test starts a development server of its own.
 
+mod batches;
 mod cluster;
 mod crashes;
 mod limits;
 mod nodes;
 mod replay;
 mod runs;
+mod workers;
 
 use cluster::Cluster;
 

@@ -127,21 +127,3 @@ fn of_answers_that_race_one_counts() {
     codes.sort_unstable();
     assert_eq!((codes, model.count()), ([2, 2, 2, 4], 2));
 }
-
-#[test]
-#[ignore = "needs `temporal` on the PATH"]
-fn a_batch_keeps_its_rows_and_refuses_a_shared_budget() {
-    let replies = [Reply::text("One."), Reply::Error(400, "no".into()), Reply::text("Two.")];
-    let (cluster, model) = (Cluster::start(), Server::scripted(replies));
-    let node = Sandbox::with_flow(ONE_WRITER).file("rows.csv", "request\ncup\nmug\n");
-    let _worker = cluster.worker(&model);
-    let batch = ["batch", "flow.yaml", "rows.csv", "--out", "out.csv", "--concurrency", "1"];
-
-    let limited = [&batch[..], &["--budget", "calls=9"]].concat();
-    cluster.redraft(&node, &limited).refuses("cannot share a batch's budget");
-    cluster.redraft(&node, &batch).exits(1);
-    assert_has(&cluster.redraft(&node, &batch).exits(0).stderr, "1 kept, 1 unfinished");
-
-    assert_has(&node.read("out.csv"), "Two.");
-    assert_eq!(model.count(), 3);
-}

@@ -99,6 +99,7 @@ impl Batch {
         flow.model_notice().into_iter().for_each(output::note);
         let concurrency = self.concurrency();
         let batch = self.open(runtime, flow, &out).await?;
+        batch.expect_at_once(self.concurrency);
         let survey = Survey::of(runtime, &batch, &spool).await?;
         survey.announce(&out.shown)?;
         output::note(&worst_case(flow, survey.to_run(), batch.budget_left()));

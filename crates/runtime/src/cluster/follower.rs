@@ -5,18 +5,20 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use super::RETRY_WAIT;
+use super::node::Node;
 use super::tail::Tail;
-use crate::effect::{Interest, Watcher};
-use crate::{Event, Host, Journal, JournalError, Run, RunResult, Status};
+use crate::effect::{Interest, Loan, Watcher};
+use crate::{Event, Host, JournalError, Run, RunResult, Status};
 
-/// The pause before a cluster that did not answer is asked again.
-const RETRY_WAIT: Duration = Duration::from_secs(1);
 /// How long a cancel waits for a worker. The cluster holds it for the next, if none comes.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(15);
 
 pub(super) struct Follower {
     tail: Tail,
-    journal: Journal,
+    node: Node,
+    /// The run's part of its batch's budget.
+    loan: Option<Loan>,
     watcher: Watcher,
     /// How many records have been told of, and how many events those hold.
     told: usize,
@@ -26,7 +28,8 @@ pub(super) struct Follower {
 impl Follower {
     pub(super) fn spawn(
         tail: Tail,
-        journal: Journal,
+        node: Node,
+        loan: Option<Loan>,
         told: usize,
         interest: Interest,
         host: Option<Host>,
@@ -36,7 +39,7 @@ impl Follower {
         let earlier = &tail.transcript.records[..told];
         let events = earlier.iter().map(|record| record.events.len() as u64).sum();
         let follower =
-            Self { tail, journal, watcher: Watcher::new(sender, interest), told, events };
+            Self { tail, node, loan, watcher: Watcher::new(sender, interest), told, events };
         Run::new(id, receiver, cancel.clone(), tokio::spawn(follower.run(cancel, host)))
     }
 
@@ -51,7 +54,7 @@ impl Follower {
             tokio::time::sleep(CANCEL_PATIENCE).await;
         };
         let (status, error) = tokio::select! {
-            stopped = self.until_stopped() => match stopped {
+            stopped = self.until_stopped(&cancel) => match stopped {
                 Ok(result) => return result,
                 Err(error) => (Status::Failed, Some(format!("it cannot be followed: {error}"))),
             },
@@ -65,9 +68,14 @@ impl Follower {
         result
     }
 
-    async fn until_stopped(&mut self) -> Result<RunResult, JournalError> {
+    async fn until_stopped(
+        &mut self,
+        cancel: &CancellationToken,
+    ) -> Result<RunResult, JournalError> {
         loop {
-            if let Some(result) = self.tell() {
+            if let Some(result) = self.tell()
+                && !self.goes_on(cancel).await
+            {
                 return Ok(result);
             }
             match self.tail.advance().await {
@@ -81,8 +89,24 @@ impl Follower {
             if self.tail.has_strayed {
                 return Err(JournalError::Cluster("its history was rewritten".to_owned()));
             }
-            self.tail.copy_to(&self.journal).await?;
+            self.tail.copy_to(self.node.journal()).await?;
         }
+    }
+
+    /// Repays a stopped run's loan, and resumes it if it only needs a larger one and can have it.
+    async fn goes_on(&mut self, cancel: &CancellationToken) -> bool {
+        let Some(loan) = self.loan.take() else { return false };
+        let spent = self.tail.transcript.stretch.spent;
+        if !self.tail.transcript.needs_allowance() {
+            loan.repay(spent);
+            return false;
+        }
+        self.loan = cancel.run_until_cancelled(loan.renew(spent)).await.flatten();
+        let Some(loan) = &self.loan else { return false };
+        self.node.top_up(&mut self.tail, loan.allowance).await.unwrap_or_else(|error| {
+            tracing::warn!(run = &**self.tail.transcript.id(), %error, "it cannot go on");
+            false
+        })
     }
 
     /// Passes on the new events as far as the first stop, and returns the result there.

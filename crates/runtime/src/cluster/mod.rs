@@ -9,14 +9,20 @@
 //!
 //! An effect never travels: whichever worker gets its errand rebuilds it from the records.
 
+mod batch;
 mod follower;
+mod grant;
 mod mirror;
 mod node;
 mod page;
 mod replica;
+mod stages;
 mod tail;
 mod transcript;
 mod worker;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -27,6 +33,9 @@ use serde::Serialize;
 pub use worker::{Replicas, Turn};
 
 use crate::JournalError;
+
+/// The pause before a cluster that did not answer is asked again.
+const RETRY_WAIT: Duration = Duration::from_secs(1);
 
 /// Keeps runs, and has workers go on with them.
 #[async_trait]
@@ -83,4 +92,8 @@ fn check_size(cluster: &dyn Cluster, what: &str, value: &impl Serialize) -> Resu
     }
     let (size, limit, name) = (bytes.div_ceil(1_000), most / 1_000, cluster.name());
     Err(format!("{what} would take {size} kB, over the limit of {limit} kB a payload on {name}"))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

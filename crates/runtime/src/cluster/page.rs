@@ -8,7 +8,8 @@ use redraft_graph::Source;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::effect::{Effect, Performed, Work};
+use super::grant::Grant;
+use crate::effect::{Allowance, Effect, Performed, Work};
 use crate::journal::{Header, Line};
 use crate::machine::{Input, TaskId};
 use crate::{Reason, Status};
@@ -28,6 +29,13 @@ pub struct Page {
     pub(crate) stop: Option<(Status, Option<Reason>, bool)>,
     /// The work to begin once it is stored.
     pub errands: Vec<Errand>,
+    /// On a page that starts or resumes a run of a batch with a budget.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) allowance: Option<Allowance>,
+    /// Whether its worker stopped the run without taking the reports. They, and those of the
+    /// errands that are still out, belong in the run's next [`Turn`](super::Turn).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leaves_reports: bool,
 }
 
 /// What never changes about a run.
@@ -56,6 +64,11 @@ pub struct Errand {
     /// For a sleep, which needs no worker: how long it is, and what to report after it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pause: Option<(Duration, Report)>,
+    /// Tools may keep state, so all such errands of a run should go to one worker.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uses_tools: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) grant: Option<Grant>,
 }
 
 /// Something to tell a run, which is most often the result of an [`Errand`].
@@ -98,7 +111,8 @@ impl Errand {
         };
         let task = effect.task;
         let pause = pause.map(|(pause, result)| (pause, Report::of(&Input::Done { task, result })));
-        Self { task, step: effect.step.clone(), pause }
+        let uses_tools = matches!(effect.work, Work::ListTools(_) | Work::UseTool(_));
+        Self { task, step: effect.step.clone(), pause, uses_tools, grant: None }
     }
 
     /// A name that no other errand of the run has. `mark` is the end of its page.

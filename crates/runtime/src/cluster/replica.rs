@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::transcript::Transcript;
+use super::grant::Grants;
+use super::transcript::{Transcript, is_order};
 use super::{Errand, Page};
-use crate::effect::Effect;
-use crate::journal::Record;
+use crate::effect::{Effect, Performed};
 use crate::machine::{Input, Machine, Reaction, TaskId};
 use crate::models::Choice;
 use crate::{Error, Flow, ResumeError, RunResult, Runtime};
@@ -19,11 +19,6 @@ pub(super) struct Replica {
     pub effects: BTreeMap<TaskId, Effect>,
     /// How many records the machine has had.
     heard: usize,
-}
-
-/// Whether a node wrote it, and so a worker has yet to take it up.
-fn is_order(record: &Record) -> bool {
-    matches!(record.input, Input::Start { .. } | Input::Resume(_))
 }
 
 impl Replica {
@@ -43,13 +38,12 @@ impl Replica {
 
     pub(super) fn follow(&mut self, transcript: &Transcript) -> Result<(), ResumeError> {
         let records = transcript.records.iter().enumerate().skip(self.heard);
-        // Nothing from before the last order is still in flight, so no request is built for it.
-        let last_order = records.clone().rfind(|(_, record)| is_order(record));
         for (number, record) in records {
             if !self.machine.replay(record.at, &record.input, &record.events) {
                 return Err(ResumeError::Diverged(number));
             }
-            if last_order.is_none_or(|(order, _)| number > order) {
+            // Nothing from before the last order is still in flight, so no request is built for it.
+            if number > transcript.stretch.order {
                 let reaction = self.machine.react();
                 self.track(&record.input, reaction.effects, reaction.stopped.is_some());
             }
@@ -63,13 +57,14 @@ impl Replica {
         &mut self,
         transcript: &mut Transcript,
         at: Timestamp,
-        inputs: Vec<Input>,
+        mut inputs: Vec<Input>,
     ) -> Vec<Errand> {
         if transcript.records.last().is_some_and(is_order) {
             // The wait for a worker was no work.
             self.machine.handle(at, &Input::Idled);
             let (reaction, choice) = (self.machine.react(), self.flow.0.unopened_choice());
             self.record(transcript, at, Input::Idled, reaction, Some(choice));
+            inputs.retain(|input| self.outlasts_a_stop(input));
         }
         for input in inputs {
             if !transcript.is_stopped() {
@@ -77,8 +72,18 @@ impl Replica {
                 self.record(transcript, at, input, reaction, None);
             }
         }
-        let unsent = self.effects.values().filter(|effect| !transcript.out.contains(&effect.task));
-        unsent.map(Errand::of).collect()
+        let unsent = self.effects.values_mut().filter(|it| !transcript.out.contains_key(&it.task));
+        match Grants::of(transcript, at) {
+            Some(mut grants) => unsent.filter_map(|it| grants.errand(it, &self.flow.0)).collect(),
+            None => unsent.map(|effect| Errand::of(effect)).collect(),
+        }
+    }
+
+    /// Of the reports that were left at the last stop, what failed is tried again.
+    fn outlasts_a_stop(&self, input: &Input) -> bool {
+        let Input::Done { task, result } = input else { return true };
+        self.machine.awaits(*task)
+            && !matches!(result, Performed::Failed { .. } | Performed::OverBudget)
     }
 
     fn record(

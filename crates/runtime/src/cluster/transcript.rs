@@ -1,13 +1,15 @@
 //! A run's records, as pages are read and written.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::grant::Grant;
 use super::{Charter, Errand, Mark, Page};
+use crate::effect::Allowance;
 use crate::journal::{Record, Scroll, random_id};
-use crate::machine::{Input, TaskId};
+use crate::machine::{Input, Spend, TaskId};
 use crate::{Event, JournalError, RunResult, Status};
 
 pub(super) struct Transcript {
@@ -15,10 +17,27 @@ pub(super) struct Transcript {
     pub scroll: Scroll,
     pub records: Vec<Record>,
     /// The tasks whose errands are out.
-    pub out: BTreeSet<TaskId>,
+    pub out: BTreeMap<TaskId, Option<Grant>>,
+    pub stretch: Stretch,
     stamps: BTreeSet<Arc<str>>,
     /// How many of the records are on pages.
     paged: u32,
+}
+
+/// The work since the run was last started or resumed.
+#[derive(Default)]
+pub(super) struct Stretch {
+    /// The number of the record that began it.
+    pub order: usize,
+    pub allowance: Option<Allowance>,
+    pub spent: Spend,
+    /// Whether the allowance had too little for a call.
+    pub fell_short: bool,
+}
+
+/// Whether a node wrote it, and so a worker has yet to take it up.
+pub(super) fn is_order(record: &Record) -> bool {
+    matches!(record.input, Input::Start { .. } | Input::Resume(_))
 }
 
 impl Transcript {
@@ -27,7 +46,8 @@ impl Transcript {
             charter,
             scroll: Scroll::default(),
             records: Vec::new(),
-            out: BTreeSet::new(),
+            out: BTreeMap::new(),
+            stretch: Stretch::default(),
             stamps: BTreeSet::new(),
             paged: 0,
         }
@@ -53,6 +73,13 @@ impl Transcript {
         self.status() != Status::Running
     }
 
+    /// Whether it has stopped for want of room in its batch's budget.
+    pub(super) fn needs_allowance(&self) -> bool {
+        self.stretch.fell_short
+            && self.status() == Status::Escalated
+            && self.result().spent_budget.is_some()
+    }
+
     pub(super) fn result(&self) -> RunResult {
         self.result_after(self.records.len())
     }
@@ -72,8 +99,13 @@ impl Transcript {
 
     /// Adds a record, for the next page.
     pub(super) fn push(&mut self, record: Record) {
-        if let Input::Done { task, .. } = &record.input {
+        if is_order(&record) {
+            self.stretch = Stretch { order: self.records.len(), ..Stretch::default() };
+        } else if let Input::Done { task, result } = &record.input {
             self.out.remove(task);
+            if let Some(receipt) = result.receipt() {
+                self.stretch.spent = self.stretch.spent + receipt.charge;
+            }
         }
         if record.stop().is_some() {
             self.out.clear();
@@ -101,13 +133,18 @@ impl Transcript {
             lines: lines.collect::<Result<_, _>>()?,
             stop: records.last().and_then(Record::stop),
             errands,
+            allowance: None,
+            leaves_reports: false,
         };
         self.turn(&page);
         Ok(page)
     }
 
     fn turn(&mut self, page: &Page) {
-        self.out.extend(page.errands.iter().map(|errand| errand.task));
+        self.out.extend(page.errands.iter().map(|errand| (errand.task, errand.grant)));
+        self.stretch.allowance = page.allowance.or(self.stretch.allowance);
+        self.stretch.fell_short |=
+            page.errands.iter().filter_map(|it| it.grant).any(Grant::is_short);
         self.stamps.insert(page.stamp.clone());
         self.paged = page.mark().records;
     }

@@ -1,7 +1,7 @@
 //! A worker's two jobs: deciding a run's next page, and performing an errand.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
@@ -11,9 +11,10 @@ use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::replica::Replica;
+use super::stages::Stages;
 use super::tail::Tail;
 use super::transcript::Transcript;
-use super::{Cluster, Errand, Mark, Page, Report, check_size};
+use super::{Cluster, Errand, Mark, Page, Report, check_size, lock};
 use crate::effect::{Effect, Interest, Performed, Servers, Stage, Watcher};
 use crate::machine::{Input, TaskId, sha256};
 use crate::models::Choice;
@@ -29,6 +30,7 @@ pub struct Replicas {
     /// The one that was used longest ago comes first.
     runs: Mutex<IndexMap<String, Arc<Slot>>>,
     flows: Mutex<BTreeMap<(Arc<str>, Choice), Flow>>,
+    stages: Stages,
 }
 
 type Slot = tokio::sync::Mutex<Option<Held>>;
@@ -51,15 +53,17 @@ pub struct Turn {
     pub halt: Option<String>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Replicas {
     /// Works for `cluster` with the roles, keys and environment of `runtime`.
     pub fn new(runtime: Runtime, cluster: impl Cluster) -> Self {
         let cluster = Arc::new(cluster);
-        Self { runtime, cluster, runs: Mutex::default(), flows: Mutex::default() }
+        Self {
+            runtime,
+            cluster,
+            runs: Mutex::default(),
+            flows: Mutex::default(),
+            stages: Stages::default(),
+        }
     }
 
     /// The run's next page. It performs nothing, so it may be tried again after an error, which
@@ -92,7 +96,7 @@ impl Replicas {
         let inputs: Result<_, _> = turn.reports.iter().map(Report::input).collect();
         let replica = self.replica(held.replica.take(), &held.tail.transcript);
         let transcript = &mut held.tail.transcript;
-        let (mut errands, at) = (Vec::new(), turn.at);
+        let (mut errands, at, leaves_reports) = (Vec::new(), turn.at, replica.is_err());
         match (replica, inputs) {
             (Ok(replica), Ok(inputs)) => {
                 errands = held.replica.insert(replica).decide(transcript, at, inputs);
@@ -106,7 +110,7 @@ impl Replicas {
             transcript.halt(at, error, true);
             errands.clear();
         }
-        transcript.write(errands)
+        Ok(Page { leaves_reports, ..transcript.write(errands)? })
     }
 
     /// Does an errand of the page that ends at `mark`. An error means that the run could not be
@@ -120,31 +124,19 @@ impl Replicas {
         let slot = self.slot(run);
         let mut slot = slot.lock().await;
         let held = self.reach(run, slot.take(), mark).await?;
-        let taken = self.take_effect(slot.insert(held), errand.task);
+        let order = held.tail.transcript.stretch.order;
+        let taken = self.take_effect(slot.insert(held), errand);
         drop(slot);
         let staged = async {
             let (effect, flow, budget) = taken?;
-            let models = match self.runtime.prepare(&flow, budget).await {
-                // The alert may be about the very thing that is missing.
-                Err(_) if errand.task == TaskId::ALERT => Arc::default(),
-                models => models?,
-            };
-            let stage = Stage {
-                world: self.runtime.world().clone(),
-                plan: flow.0,
-                models,
-                watcher: Watcher::new(mpsc::unbounded_channel().0, Interest::Nothing),
-                purse: None,
-                servers: Servers::default(),
-            };
+            let mut stage = Arc::new(self.stage(flow, budget, errand.task).await?);
+            if errand.uses_tools {
+                stage = self.stages.keep(&self.cluster, run, order, stage);
+            }
             Ok((effect, stage))
         };
         let report = Report::of(&match staged.await {
-            Ok((effect, stage)) => {
-                let input = effect.perform(&stage).await;
-                stage.servers.close().await;
-                input
-            }
+            Ok((effect, stage)) => effect.perform(&stage).await,
             Err(error) => {
                 let kind = Some(ModelErrorKind::Setup);
                 let result = Performed::Failed { message: unable(&error), kind };
@@ -155,17 +147,42 @@ impl Replicas {
         Ok(size.map_or_else(|error| errand.failed(error), |()| report))
     }
 
-    fn take_effect(&self, held: &mut Held, task: TaskId) -> Result<(Effect, Flow, Budget), Error> {
+    async fn stage(&self, flow: Flow, budget: Budget, task: TaskId) -> Result<Stage, Error> {
+        let models = match self.runtime.prepare(&flow, budget).await {
+            // The alert may be about the very thing that is missing.
+            Err(_) if task == TaskId::ALERT => Arc::default(),
+            models => models?,
+        };
+        Ok(Stage {
+            world: self.runtime.world().clone(),
+            plan: flow.0,
+            models,
+            watcher: Watcher::new(mpsc::unbounded_channel().0, Interest::Nothing),
+            purse: None,
+            servers: Servers::default(),
+        })
+    }
+
+    /// The effect, its flow, and the limits that the flow's models must be able to keep.
+    fn take_effect(
+        &self,
+        held: &mut Held,
+        errand: &Errand,
+    ) -> Result<(Effect, Flow, Budget), Error> {
         let mut replica = self.replica(held.replica.take(), &held.tail.transcript)?;
-        if !replica.effects.contains_key(&task) {
+        if !replica.effects.contains_key(&errand.task) {
             // An earlier attempt on this worker has taken it.
             replica = self.replica(None, &held.tail.transcript)?;
         }
         let replica = held.replica.insert(replica);
-        let effect = replica.effects.remove(&task).ok_or_else(|| {
+        let mut effect = replica.effects.remove(&errand.task).ok_or_else(|| {
             Error::Missing("by this worker's prices, the budget has no room yet".to_owned())
         })?;
-        Ok((effect, replica.flow.clone(), replica.machine.budget()))
+        if let Some(grant) = errand.grant {
+            grant.apply(&mut effect);
+        }
+        let shared = held.tail.transcript.stretch.allowance.map(|allowance| allowance.budget);
+        Ok((effect, replica.flow.clone(), replica.machine.budget().or(shared.unwrap_or_default())))
     }
 
     fn slot(&self, run: &str) -> Arc<Slot> {

@@ -112,9 +112,14 @@ impl Call {
             .hold(&mut self.request, self.backlog, &seated.terms)
             .await
             .ok_or(Performed::OverBudget)?;
-        let squeezed = self.reservation.squeezed || hold.reservation.squeezed;
-        self.reservation = Reservation { squeezed, ..hold.reservation };
+        self.keep_to(hold.reservation);
         Ok((seated, Some(hold)))
+    }
+
+    /// Takes on what its batch's budget has reserved for it.
+    pub(crate) fn keep_to(&mut self, reservation: Reservation) {
+        let squeezed = self.reservation.squeezed || reservation.squeezed;
+        self.reservation = Reservation { squeezed, ..reservation };
     }
 
     pub(super) fn pay(&self, reply: Reply, seated: &Seated, hold: Option<Hold<'_>>) -> Receipt {

@@ -5,6 +5,7 @@ mod call;
 mod command;
 #[cfg(feature = "knowledge")]
 mod library;
+mod loan;
 mod meter;
 mod payload;
 mod purse;
@@ -37,6 +38,7 @@ use absent::servers;
 pub(crate) use call::{Call, Receipt};
 pub(crate) use command::{COMMAND_TIMEOUT, Execution};
 pub(crate) use library::Library;
+pub(crate) use loan::{Allowance, Loan};
 pub(crate) use purse::Purse;
 pub(crate) use rust::Answering;
 pub use search::Skipped;
@@ -219,6 +221,15 @@ impl World {
 impl Effect {
     pub(crate) fn is_sleep(&self) -> bool {
         matches!(self.work, Work::Sleep(_))
+    }
+
+    /// The call to a model that it makes, if any.
+    pub(crate) fn call_mut(&mut self) -> Option<&mut Call> {
+        match &mut self.work {
+            Work::Call(call) => Some(call),
+            Work::Search(search) => search.embedding.as_mut(),
+            _ => None,
+        }
     }
 
     pub(crate) async fn perform(self, stage: &Stage) -> Input {

@@ -1,6 +1,8 @@
 //! A budget that many runs share.
 
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use redraft_agents::Request;
 use redraft_graph::Budget;
@@ -11,12 +13,17 @@ use crate::Usage;
 use crate::machine::{Admission, Ledger, Reservation, Spend};
 use crate::models::Terms;
 
+/// For a batch that does not say how many of its runs are at work at once.
+const USUAL_PARTS: u32 = 16;
+
 pub(crate) struct Purse {
     ledger: Mutex<Ledger<u64>>,
     opened: Instant,
     /// Callers wait in order. It counts them, to give each a key in the ledger.
-    queue: tokio::sync::Mutex<u64>,
-    released: Notify,
+    pub(super) queue: tokio::sync::Mutex<u64>,
+    pub(super) released: Notify,
+    /// A [`Loan`](super::Loan) is one of this many parts of what is left.
+    pub parts: AtomicU32,
 }
 
 /// Room for one call, which goes back to the purse when this is dropped.
@@ -34,6 +41,7 @@ impl Purse {
             opened: Instant::now(),
             queue: tokio::sync::Mutex::default(),
             released: Notify::new(),
+            parts: USUAL_PARTS.into(),
         };
         (budget != Budget::default()).then(|| Arc::new(purse()))
     }
@@ -63,15 +71,19 @@ impl Purse {
     }
 
     fn admit(&self, key: u64, request: &mut Request, backlog: u64, terms: &Terms) -> Admission {
+        let is_late = self.time_left() == Some(Duration::ZERO);
         let mut ledger = self.ledger();
-        let is_late = ledger.budget.time.is_some_and(|limit| self.opened.elapsed() >= limit);
         let admission =
             if is_late { Admission::Refused } else { ledger.admit(key, request, backlog, terms) };
         ledger.is_spent |= matches!(admission, Admission::Refused);
         admission
     }
 
-    fn ledger(&self) -> MutexGuard<'_, Ledger<u64>> {
+    pub(super) fn time_left(&self) -> Option<Duration> {
+        self.ledger().budget.time.map(|limit| limit.saturating_sub(self.opened.elapsed()))
+    }
+
+    pub(super) fn ledger(&self) -> MutexGuard<'_, Ledger<u64>> {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use rusqlite::{Connection, Params};
+use rusqlite::{Connection, OptionalExtension, Params};
 
 use super::database::{Database, Fault};
-use super::owner::{Claim, process_of};
+use super::owner::{CLUSTER, Claim, process_of};
+use super::record::read_records;
 use super::{Journal, JournalError, Record, random_id};
 use crate::machine::{Input, Spend};
 
@@ -13,6 +14,8 @@ use crate::machine::{Input, Spend};
 pub(crate) struct BatchRow {
     pub stored: StoredBatch,
     name: Arc<str>,
+    /// What its ids begin with. On a cluster, this lets other nodes find it.
+    family: String,
     database: Arc<Database>,
     _claim: Claim,
 }
@@ -52,7 +55,7 @@ impl Journal {
             Ok((read(connection, &name)?, owners.claim(name.clone()), name))
         });
         let (stored, claim, name) = take.await?;
-        Ok(BatchRow { stored, name, database, _claim: claim })
+        Ok(BatchRow { stored, name, family: String::new(), database, _claim: claim })
     }
 }
 
@@ -67,7 +70,58 @@ impl BatchRow {
 
     pub(crate) async fn restart(&mut self, version: Arc<str>) -> Result<(), JournalError> {
         let set = "id = ?2, version = ?3, started = 0, pruned = 0, calls = 0, tokens = 0, usd = 0";
-        self.update(set, (self.name.clone(), random_id(), version)).await
+        self.update(set, (self.name.clone(), self.new_id(), version)).await
+    }
+
+    fn new_id(&self) -> String {
+        format!("{}{}", self.family, random_id())
+    }
+
+    /// If it has no run, it becomes the latest batch of `family` that some other node has begun.
+    pub(crate) async fn join_family(&mut self, family: &str) -> Result<(), JournalError> {
+        family.clone_into(&mut self.family);
+        if self.stored.started > 0 {
+            return Ok(());
+        }
+        let family = self.family.clone();
+        let latest = self.database.read(move |connection| {
+            let sql = "SELECT batch
+                FROM (SELECT batch FROM runs WHERE instr(batch, ?) = 1 ORDER BY key DESC LIMIT 1)
+                WHERE batch NOT IN (SELECT id FROM batches)";
+            Ok(connection.query_row(sql, [family], |row| row.get(0)).optional()?)
+        });
+        let id: String = latest.await?.unwrap_or_else(|| self.new_id());
+        let set = "id = ?2, started = (SELECT count(*) FROM runs WHERE batch = ?2)";
+        self.update(set, (self.name.clone(), id)).await
+    }
+
+    /// Those of its runs that a cluster was last seen to be at work on.
+    pub(crate) async fn runs_at_work(&self) -> Result<Vec<String>, JournalError> {
+        let id = self.stored.id.clone();
+        let read = move |connection: &Connection| {
+            let sql = "SELECT id FROM runs WHERE status = 'running' AND owner = ? AND batch = ?";
+            let mut runs = connection.prepare(sql)?;
+            let runs = runs.query_map((CLUSTER, id), |row| row.get(0))?;
+            Ok(runs.collect::<Result<_, _>>()?)
+        };
+        self.database.read(read).await
+    }
+
+    /// Adds up what its runs have spent, since records that are copied are charged to no batch.
+    pub(crate) async fn recount(&mut self) -> Result<(), JournalError> {
+        let id = self.stored.id.clone();
+        let read = move |connection: &Connection| {
+            let mut runs = connection.prepare("SELECT key FROM runs WHERE batch = ?")?;
+            let mut spent = Spend::default();
+            for key in runs.query_map([id], |row| row.get(0))? {
+                spent = spent + charges(&read_records(connection, key?)?.0).unwrap_or_default();
+            }
+            Ok(spent)
+        };
+        let Spend { calls, tokens, usd } = self.database.read(read).await?;
+        let [calls, tokens] = [calls, tokens].map(|it| i64::try_from(it).unwrap_or(i64::MAX));
+        let set = "calls = ?2, tokens = ?3, usd = ?4";
+        self.update(set, (self.name.clone(), calls, tokens, usd)).await
     }
 
     /// The first of the `values` is the batch's name.

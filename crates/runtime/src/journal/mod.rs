@@ -160,10 +160,15 @@ impl Journal {
 
     /// The database, for reading one run or all of them. A mirror is brought up to date first.
     async fn current(&self, run: Option<&str>) -> Result<&Arc<Database>, JournalError> {
+        self.refresh(run).await?;
+        self.database().await
+    }
+
+    pub(crate) async fn refresh(&self, run: Option<&str>) -> Result<(), JournalError> {
         if let Some(mirror) = self.mirror() {
             Box::pin(mirror.refresh(self, run)).await?;
         }
-        self.database().await
+        Ok(())
     }
 
     /// The file, unless the journal is in memory.

@@ -51,8 +51,29 @@ impl std::ops::Sub for Spend {
     }
 }
 
+impl Spend {
+    /// What `budget` has left after this.
+    pub(crate) fn leaves(self, budget: Budget) -> Budget {
+        Budget {
+            calls: budget.calls.map(|limit| limit.saturating_sub(self.calls)),
+            tokens: budget.tokens.map(|limit| limit.saturating_sub(self.tokens)),
+            usd: budget.usd.map(|limit| (limit - self.usd).max(0.0)),
+            time: budget.time,
+        }
+    }
+
+    /// All that `budget` allows, of the things that it limits.
+    pub(crate) fn all_of(budget: Budget) -> Self {
+        Self {
+            calls: budget.calls.unwrap_or_default(),
+            tokens: budget.tokens.unwrap_or_default(),
+            usd: budget.usd.unwrap_or_default(),
+        }
+    }
+}
+
 /// The most that one call can take.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Reservation {
     pub spend: Spend,
     /// Whether the cap on its answer was lowered to fit.
@@ -122,7 +143,7 @@ impl<Key: Ord + Default> Ledger<Key> {
         let full_cap = known_cap.unwrap_or(ASSUMED_CAP);
         let is_limited = self.budget.tokens.is_some() || self.budget.usd.is_some();
         let is_counted = is_limited || self.budget.calls.is_some();
-        let taken = self.charged + self.held;
+        let taken = self.taken();
 
         let cap = match self.room_for_output(taken, input, terms).min(full_cap) {
             _ if self.budget.calls.is_some_and(|limit| taken.calls >= limit) => 0,
@@ -143,9 +164,30 @@ impl<Key: Ord + Default> Ledger<Key> {
             usd: price.at_most(input, cap.into()),
         };
         if is_counted {
-            self.held = self.held + spend - self.reserved.insert(task, spend).unwrap_or_default();
+            self.reserve(task, spend);
         }
         Admission::Granted(Reservation { spend, squeezed: cap < full_cap })
+    }
+
+    /// Reserves one of `parts` equal parts of what is unspent, unless others hold too much of it.
+    pub(crate) fn set_aside(&mut self, key: Key, parts: u32) -> Option<Budget> {
+        let (left, free) = (self.charged.leaves(self.budget), self.taken().leaves(self.budget));
+        let part = Budget {
+            calls: left.calls.map(|calls| calls.div_ceil(parts.into())),
+            tokens: left.tokens.map(|tokens| tokens.div_ceil(parts.into())),
+            usd: left.usd.map(|usd| usd / f64::from(parts)),
+            time: None,
+        };
+        let fits = part.calls <= free.calls && part.tokens <= free.tokens && part.usd <= free.usd;
+        fits.then(|| self.reserve(key, Spend::all_of(part))).map(|()| part)
+    }
+
+    pub(crate) fn has_no_calls_left(&self) -> bool {
+        self.charged.leaves(self.budget).calls == Some(0)
+    }
+
+    fn taken(&self) -> Spend {
+        self.charged + self.held
     }
 
     /// The longest answer that fits in what is left.
@@ -172,6 +214,10 @@ impl<Key: Ord + Default> Ledger<Key> {
             .chain(by_dollars)
             .min()
             .map_or(u32::MAX, |room| room.try_into().unwrap_or(u32::MAX))
+    }
+
+    pub(crate) fn reserve(&mut self, task: Key, spend: Spend) {
+        self.held = self.held + spend - self.reserved.insert(task, spend).unwrap_or_default();
     }
 
     pub(crate) fn release(&mut self, task: &Key) {

@@ -152,6 +152,10 @@ impl Machine {
         self.status == Status::Escalated && self.ledger.is_spent
     }
 
+    pub(crate) fn awaits(&self, task: TaskId) -> bool {
+        self.tasks.is_open(task)
+    }
+
     pub(crate) fn id(&self) -> &Arc<str> {
         &self.id
     }
