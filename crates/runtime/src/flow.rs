@@ -15,7 +15,7 @@ use tokio::sync::OnceCell;
 use crate::Bound;
 use crate::journal::StoredFlow;
 use crate::machine::sha256;
-use crate::models::{Choice, Models, Seat, Seated, Terms};
+use crate::models::{Choice, LOCAL, Models, Seat, Seated, Terms};
 use crate::part::{Director, Part};
 
 /// A loaded flow, ready to run any number of times at once. Cloning it shares it.
@@ -136,7 +136,14 @@ impl Plan {
 
     /// Whether workers choose any of its models, so that this machine's choice says nothing.
     pub(crate) fn leaves_models_to_workers(&self) -> bool {
-        self.is_for_cluster && self.seats.iter().any(|it| it.fills.is_some() || it.notice.is_some())
+        self.is_for_cluster
+            && self.choice.forced.is_none()
+            && self.seats.iter().any(|it| it.fills.is_some())
+    }
+
+    /// Whether it has the local model only because no key is set.
+    pub(crate) fn falls_back_on_local(&self) -> bool {
+        self.seats.iter().any(|seat| seat.notice.is_some() && *seat.terms.name == *LOCAL)
     }
 
     pub(crate) fn part(&self, step: &Step) -> Option<&Part> {

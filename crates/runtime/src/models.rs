@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 
 use crate::journal::Record;
 
-const LOCAL: &str = "local/default";
+pub(crate) const LOCAL: &str = "local/default";
 /// Stands behind `image` when no key is set, so that the error names one to set.
 const IMAGE: &str = "openai/gpt-image-2.5-flare";
 /// What an image may take where its model's limit is unknown: the most of any in the price table.

@@ -1,26 +1,11 @@
 //! Batches, which any node can go on with.
 
+use super::TWO_AT_ONCE;
 use super::cluster::{Cluster, Process, in_time};
 use crate::support::flows::ONE_WRITER;
 use crate::support::{Reply, Sandbox, Server, assert_has};
 
 const BATCH: [&str; 5] = ["batch", "flow.yaml", "rows.csv", "--out", "out.csv"];
-
-/// Three calls a row, two of them at once.
-const FANS_OUT: &str = "
-inputs: { request: string }
-steps:
-  each:
-    for_each: \"['cup', 'mug']\"
-    max_items: 2
-    with: { thing: '{{ item }}' }
-    flow:
-      inputs: { thing: string }
-      steps:
-        writer: { role: writer, next: end }
-    next: writer
-  writer: { role: writer, next: end }
-";
 
 fn node(flow: &str, rows: &str) -> Sandbox {
     Sandbox::with_flow(flow).file("rows.csv", format!("request\n{}", rows.replace(' ', "\n")))
@@ -59,7 +44,8 @@ fn another_node_goes_on_with_a_batch_and_pays_for_no_row_again() {
 fn a_budget_holds_for_all_rows_on_all_workers_and_from_any_node() {
     let (cluster, model) = (Cluster::start(), Server::answering(|_| Reply::text("A post.")));
     let _workers = [(); 2].map(|()| cluster.worker(&model));
-    let [first, second] = [(); 2].map(|()| node(FANS_OUT, "a b c d"));
+    let flow = format!("{TWO_AT_ONCE}    next: writer\n  writer: {{ role: writer, next: end }}");
+    let [first, second] = [(); 2].map(|()| node(&flow, "a b c d"));
     let within = |node, budget| cluster.redraft(node, &batch_with(&["--json", "--budget", budget]));
 
     assert_eq!(within(&first, "time=1ms").exits(3).json()["stopped"], "budget");

@@ -29,7 +29,9 @@ fn a_payload_past_the_limit_fails_at_once() {
     assert_eq!(model.count(), 1);
     assert_has(&node.paste(failed.command()).exits(1).stderr, "next record would take");
 
-    assert_eq!(node.paste(failed.command()).exits(0).stdout, "Short.\n");
+    let ran = node.paste(failed.command()).exits(0);
+    assert_eq!(ran.stdout, "Short.\n");
+    assert_has(ran.last_line(), "3 calls");
 }
 
 #[test]

@@ -14,6 +14,20 @@ use cluster::Cluster;
 use crate::support::Sandbox;
 use crate::support::flows::ONE_WRITER;
 
+/// The beginning of a flow, as far as the `next` of a step that makes two calls at once.
+const TWO_AT_ONCE: &str = "
+inputs: { request: string }
+steps:
+  each:
+    for_each: \"['cup', 'mug']\"
+    max_items: 2
+    with: { thing: '{{ item }}' }
+    flow:
+      inputs: { thing: string }
+      steps:
+        writer: { role: writer, next: end }
+";
+
 #[test]
 #[ignore = "needs `temporal` on the PATH"]
 fn every_shipped_case_ends_the_same_on_both_drivers() {

@@ -1,25 +1,18 @@
 //! A release must go on with the runs that an earlier one left in flight.
 
+use std::path::Path;
+
 use redraft_runtime::{RunResult, Runtime, Status};
 
+use super::TWO_AT_ONCE;
 use super::cluster::{Cluster, id};
 use crate::support::{Reply, Sandbox, Server};
 
 /// Never record over it to make a test pass: runs in flight have such histories. To add another,
-/// name a new file in `TEMPORAL_TEST_RECORD`, and run the ignored test below.
+/// name a folder in `TEMPORAL_TEST_RECORD`, run the ignored tests, and take it from there.
 const RECORDED: &[u8] = include_bytes!("history-1.binpb");
 
-const EVERY_KIND_OF_WAIT: &str = "
-inputs: { request: string }
-steps:
-  each:
-    for_each: \"['cup', 'mug']\"
-    max_items: 2
-    with: { thing: '{{ item }}' }
-    flow:
-      inputs: { thing: string }
-      steps:
-        writer: { role: writer, next: end }
+const EVERY_OTHER_WAIT: &str = "
     next: pause
   pause: { sleep: 50ms, next: writer }
   writer: { role: writer, next: sign }
@@ -31,6 +24,12 @@ fn replay(history: &[u8]) -> Result<RunResult, redraft_temporal::Error> {
     tokio::runtime::Runtime::new().unwrap().block_on(redraft_temporal::replay(history, &runtime))
 }
 
+pub(super) fn record(name: &str, history: &[u8]) {
+    if let Some(folder) = std::env::var_os("TEMPORAL_TEST_RECORD") {
+        std::fs::write(Path::new(&folder).join(name).with_extension("binpb"), history).unwrap();
+    }
+}
+
 fn assert_replays(history: &[u8]) {
     let result = replay(history).unwrap();
     assert_eq!((result.status, result.usage.calls), (Status::Completed, 4));
@@ -40,6 +39,12 @@ fn assert_replays(history: &[u8]) {
 #[test]
 fn a_recorded_history_replays() {
     assert_replays(RECORDED);
+}
+
+#[test]
+fn so_does_one_with_tools() {
+    let result = replay(include_bytes!("history-2.binpb")).unwrap();
+    assert_eq!((result.status, result.usage.calls), (Status::Completed, 8));
 }
 
 #[test]
@@ -57,7 +62,8 @@ fn so_does_one_that_is_recorded_now() {
     let drafts = ["A cup.", "A mug.", "First."].map(Reply::text).into_iter();
     let model =
         Server::scripted(drafts.chain([Reply::Error(400, "no".into()), Reply::text("Last.")]));
-    let (cluster, node) = (Cluster::start(), Sandbox::with_flow(EVERY_KIND_OF_WAIT));
+    let flow = format!("{TWO_AT_ONCE}{EVERY_OTHER_WAIT}");
+    let (cluster, node) = (Cluster::start(), Sandbox::with_flow(&flow));
     let _worker = cluster.worker(&model);
 
     let result = cluster.run(&node, &["--json"]).exits(4).json();
@@ -67,7 +73,5 @@ fn so_does_one_that_is_recorded_now() {
 
     let history = cluster.history(&result);
     assert_replays(&history);
-    if let Some(file) = std::env::var_os("TEMPORAL_TEST_RECORD") {
-        std::fs::write(file, history).unwrap();
-    }
+    record("waits", &history);
 }

@@ -78,7 +78,7 @@ fn an_interrupt_cancels_the_run_on_its_worker() {
 #[test]
 #[ignore = "needs `temporal` on the PATH"]
 fn a_worker_that_lacks_a_key_fails_the_step_and_another_goes_on() {
-    let model = Server::scripted([Reply::text("Done.")]);
+    let model = Server::answering(|_| Reply::text("Done."));
     let (cluster, node) = (Cluster::start(), Sandbox::with_flow(ONE_WRITER));
     let keyless = cluster.worker_in(Sandbox::new());
 
@@ -86,9 +86,14 @@ fn a_worker_that_lacks_a_key_fails_the_step_and_another_goes_on() {
     assert_has(&failed.stderr, "on its worker");
     assert_has(&failed.stderr, "OPENAI_API_KEY");
 
+    let unnamed = cluster.run(&node, &[]).exits(1);
+    assert_has(&unnamed.stderr, "no API key is set");
+
     drop(keyless);
     let _worker = cluster.worker(&model);
-    assert_eq!(node.paste(failed.command()).exits(0).stdout, "Done.\n");
+    for run in [failed, unnamed] {
+        assert_eq!(node.paste(run.command()).exits(0).stdout, "Done.\n");
+    }
 }
 
 #[test]

@@ -47,9 +47,10 @@ fn a_tool_server_keeps_its_state_among_many_workers_and_ends_with_the_run() {
     let _workers = [(); 3].map(|()| cluster.worker_in(with_path(Sandbox::new().served_by(&model))));
     let node = with_path(Sandbox::with_flow(COUNTS).file("counter.sh", COUNTER));
 
-    cluster.run(&node, &[]).exits(0);
+    let result = cluster.run(&node, &["--json"]).exits(0).json();
 
     assert_has(&model.asked("messages")[7].to_string(), "call 6");
+    super::replay::record("tools", &cluster.history(&result));
     in_time("the server's end", || {
         let state = node.program("ps", &["-o", "stat=", "-p", node.read("pids").trim()]).finish();
         state.stdout.trim().is_empty() || state.stdout.contains('Z')

@@ -141,6 +141,16 @@ impl Report {
         Self(json!(input).to_string())
     }
 
+    /// The same with only what its reply cost, if it holds a reply.
+    pub(super) fn without_reply(&self, why: &str) -> Option<Self> {
+        let mut input = self.input().ok()?;
+        let Input::Done { result: Performed::Replied(receipt), .. } = &mut input else {
+            return None;
+        };
+        (receipt.reply.text, receipt.reply.attachment) = (Arc::default(), None);
+        receipt.withheld.replace(why.into()).is_none().then(|| Self::of(&input))
+    }
+
     pub(super) fn input(&self) -> Result<Input, serde_json::Error> {
         let mut reader = serde_json::Deserializer::from_str(&self.0);
         // A reply that was within the limit when it came in now sits a few levels deeper.

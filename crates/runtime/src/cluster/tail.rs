@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::transcript::Transcript;
+use super::transcript::{Blame, Transcript};
 use super::{Cluster, Mark, Page, Reading};
 use crate::{JournalError, Status};
 
@@ -113,7 +113,7 @@ impl Tail {
         let expects_more = || matches!(self.transcript.status(), Status::Running | Status::Waiting);
         if self.is_closed && !self.has_strayed && expects_more() {
             let at = self.transcript.records.last().map_or(Timestamp::UNIX_EPOCH, |last| last.at);
-            self.transcript.halt(at, CUT_SHORT.to_owned(), false);
+            self.transcript.halt(at, CUT_SHORT.to_owned(), Blame::Nobody);
             self.fresh.push(self.transcript.write(Vec::new())?);
         }
         Ok(())

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use redraft_agents::ModelErrorKind;
 
 use super::grant::Grant;
 use super::{Charter, Errand, Mark, Page};
@@ -33,6 +34,14 @@ pub(super) struct Stretch {
     pub spent: Spend,
     /// Whether the allowance had too little for a call.
     pub fell_short: bool,
+}
+
+/// What would have to change for a halted run to go on.
+#[derive(Clone, Copy)]
+pub(super) enum Blame {
+    Flow,
+    Worker,
+    Nobody,
 }
 
 /// Whether a node wrote it, and so a worker has yet to take it up.
@@ -114,9 +123,12 @@ impl Transcript {
     }
 
     /// Adds a record that fails the run with no word from its machine.
-    pub(super) fn halt(&mut self, at: Timestamp, error: String, flow_at_fault: bool) {
+    pub(super) fn halt(&mut self, at: Timestamp, error: String, blame: Blame) {
+        let flow_at_fault = matches!(blame, Blame::Flow);
+        let error_kind = matches!(blame, Blame::Worker).then_some(ModelErrorKind::Setup);
         let (status, error, questions) = (Status::Failed, Some(error), Vec::new());
-        let result = RunResult { status, error, flow_at_fault, questions, ..self.result() };
+        let result =
+            RunResult { status, error, error_kind, flow_at_fault, questions, ..self.result() };
         let events = vec![Event::RunStopped { result: Box::new(result) }];
         let record = self.scroll.prompts.record(at, Input::Idled, events, &[], None);
         self.push(record);

@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use super::replica::Replica;
 use super::stages::Stages;
 use super::tail::Tail;
-use super::transcript::Transcript;
+use super::transcript::{Blame, Transcript};
 use super::{Cluster, Errand, Mark, Page, Report, check_size, lock};
 use crate::effect::{Effect, Interest, Performed, Servers, Stage, Watcher};
 use crate::machine::{Input, TaskId, sha256};
@@ -22,6 +22,9 @@ use crate::{Budget, Error, Flow, JournalError, Runtime};
 
 const MOST_RUNS: usize = 1_000;
 const MOST_FLOWS: usize = 100;
+/// Otherwise one worker that was deployed without its key would quietly do some runs far worse.
+const NO_KEY: &str =
+    "no API key is set; set one such as OPENAI_API_KEY there, or add `--model local/default`";
 
 /// The runs that a worker has seen lately. It is only a cache: any worker can do any job.
 pub struct Replicas {
@@ -68,7 +71,7 @@ impl Replicas {
 
     /// The run's next page. It performs nothing, so it may be tried again after an error, which
     /// means that the run could not be read. A run that this worker cannot do is failed on the page.
-    pub async fn decide(&self, run: &str, turn: Turn) -> Result<Page, JournalError> {
+    pub async fn decide(&self, run: &str, mut turn: Turn) -> Result<Page, JournalError> {
         let slot = self.slot(run);
         let mut slot = slot.lock().await;
         // A page that was decided here may have been lost before it was stored.
@@ -77,12 +80,18 @@ impl Replicas {
         if held.tail.transcript.len() != turn.after.records {
             return Err(JournalError::Cluster(format!("run {run} has gone on elsewhere")));
         }
-        let (at, after) = (turn.at, turn.after.clone());
-        let mut page = self.next_page(&mut held, turn)?;
-        if let Err(error) = check_size(&*self.cluster, "the run's next record", &page) {
-            held = self.reach(run, None, &after).await?;
-            held.tail.transcript.halt(at, error, false);
-            page = held.tail.transcript.write(Vec::new())?;
+        let mut page = self.next_page(&mut held, &turn)?;
+        while let Err(error) = check_size(&*self.cluster, "the run's next record", &page) {
+            held = self.reach(run, None, &turn.after).await?;
+            let largest = turn.reports.iter_mut().max_by_key(|report| report.bytes());
+            let lighter = largest.and_then(|report| Some((report.without_reply(&error)?, report)));
+            let Some((lighter, report)) = lighter else {
+                held.tail.transcript.halt(turn.at, error, Blame::Nobody);
+                page = held.tail.transcript.write(Vec::new())?;
+                break;
+            };
+            *report = lighter;
+            page = self.next_page(&mut held, &turn)?;
         }
         if held.tail.transcript.is_stopped() {
             lock(&self.runs).shift_remove(run);
@@ -92,7 +101,7 @@ impl Replicas {
         Ok(page)
     }
 
-    fn next_page(&self, held: &mut Held, turn: Turn) -> Result<Page, JournalError> {
+    fn next_page(&self, held: &mut Held, turn: &Turn) -> Result<Page, JournalError> {
         let inputs: Result<_, _> = turn.reports.iter().map(Report::input).collect();
         let replica = self.replica(held.replica.take(), &held.tail.transcript);
         let transcript = &mut held.tail.transcript;
@@ -101,13 +110,13 @@ impl Replicas {
             (Ok(replica), Ok(inputs)) => {
                 errands = held.replica.insert(replica).decide(transcript, at, inputs);
             }
-            (Err(error), _) => transcript.halt(at, unable(&error), false),
+            (Err(error), _) => transcript.halt(at, unable(&error), Blame::Worker),
             (_, Err(error)) => {
-                transcript.halt(at, format!("a result cannot be read: {error}"), false);
+                transcript.halt(at, format!("a result cannot be read: {error}"), Blame::Nobody);
             }
         }
-        if let Some(error) = turn.halt.filter(|_| !transcript.is_stopped()) {
-            transcript.halt(at, error, true);
+        if let Some(error) = turn.halt.clone().filter(|_| !transcript.is_stopped()) {
+            transcript.halt(at, error, Blame::Flow);
             errands.clear();
         }
         Ok(Page { leaves_reports, ..transcript.write(errands)? })
@@ -143,8 +152,10 @@ impl Replicas {
                 Input::Done { task: errand.task, result }
             }
         });
-        let size = check_size(&*self.cluster, "its result", &report);
-        Ok(size.map_or_else(|error| errand.failed(error), |()| report))
+        Ok(match check_size(&*self.cluster, "its result", &report) {
+            Ok(()) => report,
+            Err(error) => report.without_reply(&error).unwrap_or_else(|| errand.failed(error)),
+        })
     }
 
     async fn stage(&self, flow: Flow, budget: Budget, task: TaskId) -> Result<Stage, Error> {
@@ -231,6 +242,9 @@ impl Replicas {
             return Ok(flow.clone());
         }
         let flow = self.runtime.load_source(source.clone(), key.1.clone())?;
+        if flow.0.falls_back_on_local() {
+            return Err(Error::Missing(NO_KEY.to_owned()));
+        }
         let mut flows = lock(&self.flows);
         if flows.len() >= MOST_FLOWS {
             flows.clear();

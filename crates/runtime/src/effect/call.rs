@@ -41,6 +41,9 @@ pub(crate) struct Receipt {
     pub squeezed: bool,
     /// The flow's cap on a prompt, if the provider counted more than that.
     pub input_over: Option<u32>,
+    /// Why the reply was left out, if it could not be stored. It was paid for all the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withheld: Option<Arc<str>>,
 }
 
 impl Receipt {
@@ -97,7 +100,15 @@ impl Call {
             .max_input_tokens
             .filter(|&cap| reply.tokens.is_some_and(|tokens| tokens.input > cap.into()));
         let squeezed = self.reservation.squeezed;
-        Receipt { model: terms.name.clone(), reply, usd, charge, squeezed, input_over }
+        Receipt {
+            model: terms.name.clone(),
+            reply,
+            usd,
+            charge,
+            squeezed,
+            input_over,
+            withheld: None,
+        }
     }
 
     /// Its model, and room in the budget of the run's batch.

@@ -242,6 +242,10 @@ impl Machine {
         let Receipt { reply, squeezed, input_over, .. } = receipt.clone();
         let step = &consultation.scene.step;
         *self.calls.entry(step.clone()).or_default() += 1;
+        if let Some(why) = &receipt.withheld {
+            self.account_for(step, receipt, issued, Some(why.to_string()));
+            return Progress::Failed(why.to_string());
+        }
         self.images.add(reply.images());
 
         let is_whole = reply.finish == Finish::Complete && input_over.is_none();
