@@ -21,8 +21,12 @@ pub(crate) fn check_length(source: &str, is_expression: bool) -> Result<(), Erro
         match token {
             Token::VariableStart | Token::BlockStart => terms = 0,
             // A long list of plain values is flat.
-            Token::Comma | Token::Colon | Token::Str(_) | Token::String(_) => {}
-            Token::Int(_) | Token::Float(_) => {}
+            Token::Comma
+            | Token::Colon
+            | Token::Str(_)
+            | Token::String(_)
+            | Token::Int(_)
+            | Token::Float(_) => {}
             _ if terms < MOST_TERMS => terms += 1,
             _ => {
                 let cause = format!("an expression has over {MOST_TERMS} names and operators");
