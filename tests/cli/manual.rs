@@ -39,7 +39,7 @@ fn blocks(language: &str) -> Vec<(String, String)> {
         let (text, name) = (std::fs::read_to_string(&page).unwrap(), page.file_stem().unwrap());
         let fenced = text.split("\n```").skip(1).step_by(2);
         let code = fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'));
-        Vec::from_iter(code.map(|code| (name.display().to_string(), format!("{code}\n"))))
+        code.map(|code| (name.display().to_string(), format!("{code}\n"))).collect::<Vec<_>>()
     });
     blocks.collect()
 }

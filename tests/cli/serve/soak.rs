@@ -50,10 +50,10 @@ fn wave(serving: &Serving) -> Vec<String> {
     let client = |number: usize| {
         let path = format!("v1/flows/flow/runs?stream={}", number.is_multiple_of(2));
         let start = |_| serving.post(&path, &json!({ "inputs": { "request": "Tea" } }), 202);
-        Vec::from_iter((0..RUNS_PER_CLIENT).map(start).map(|run| id(&run)))
+        (0..RUNS_PER_CLIENT).map(start).map(|run| id(&run)).collect::<Vec<_>>()
     };
     thread::scope(|scope| {
-        let clients = Vec::from_iter((0..CLIENTS).map(|it| scope.spawn(move || client(it))));
+        let clients: Vec<_> = (0..CLIENTS).map(|it| scope.spawn(move || client(it))).collect();
         clients.into_iter().flat_map(|client| client.join().unwrap()).collect()
     })
 }

@@ -38,7 +38,7 @@ fn mangled(rng: &mut Rng, samples: &[impl AsRef<str>]) -> String {
             _ => {
                 let start = text[..span(rng, &text).start].rfind('\n').map_or(0, |end| end + 1);
                 let end = text[start..].find('\n').map_or(text.len(), |end| start + end);
-                (start..end, rng.choice(Vec::from_iter(other.lines())).unwrap())
+                (start..end, rng.choice(other.lines().collect::<Vec<_>>()).unwrap())
             }
         };
         text.replace_range(gone, new);
@@ -62,7 +62,7 @@ fn a_mangled_flow_loads_or_is_explained() {
     let mut paths: Vec<_> = folder.read_dir().unwrap().map(|it| it.unwrap().path()).collect();
     paths.retain(|path| path.is_file() && !path.to_string_lossy().contains(".test."));
     paths.sort();
-    let flows = Vec::from_iter(paths.iter().map(|path| std::fs::read_to_string(path).unwrap()));
+    let flows: Vec<_> = paths.iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
     let runtime = builder().model_name("openai/gpt-4o").build().unwrap();
 
     let loaded = survive(500, &flows, |yaml| {
