@@ -60,6 +60,7 @@ impl Translator<'_> {
             self.remarks
                 .note(format!("It takes {MOST_ITEMS} items at most, where Flowise had no limit."));
         }
+        self.remarks.note("An item that fails stops the run, where Flowise went on without it.");
         let remarks = std::mem::take(&mut self.remarks.pending);
         let body = self.body(node)?;
         self.remarks.pending = remarks;

@@ -35,6 +35,7 @@ async fn each_item_sees_the_flow_around_it_and_the_results_are_joined() {
         pairs(&[("k", "K")]),
     );
     assert!(drawing.import().yaml.contains("for_each: steps.plan.tasks\n"));
+    assert!(drawing.import().yaml.contains("An item that fails stops the run"));
     let model = echoing().step("plan", [json!({ "tasks": [{ "name": "A" }, { "name": "B" }] })]);
     assert_eq!(drawing.run(model).await.ending(), "completed A Tea? K A\nB Tea? K A");
 }
