@@ -36,14 +36,14 @@ struct Setup {
 
 impl Dialer {
     pub(super) fn new(encrypted: bool, may_proxy: bool, timeout: Duration) -> Result<Self, String> {
-        let tls = tls(encrypted || may_proxy && has_encrypted_proxy()).map_err(|error| {
-            format!("HTTP cannot be set up: {error}; check the system's CA certificates")
-        })?;
+        let proxies = may_proxy.then(Matcher::from_system);
+        let tls = tls(encrypted || proxies.as_ref().is_some_and(has_encrypted_proxy)).map_err(
+            |error| format!("HTTP cannot be set up: {error}; check the system's CA certificates"),
+        )?;
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
         tcp.set_keepalive(Some(KEEPALIVE));
-        let proxies = may_proxy.then(Matcher::from_system);
         Ok(Self(Arc::new(Setup { tcp, tls: tls.into(), proxies, timeout })))
     }
 
@@ -90,8 +90,8 @@ fn is_encrypted(uri: &Uri) -> bool {
     uri.scheme() == Some(&Scheme::HTTPS)
 }
 
-fn has_encrypted_proxy() -> bool {
-    let proxy = Matcher::from_system().intercept(&Uri::from_static("http://anywhere.invalid"));
+fn has_encrypted_proxy(proxies: &Matcher) -> bool {
+    let proxy = proxies.intercept(&Uri::from_static("http://anywhere.invalid"));
     proxy.is_some_and(|proxy| is_encrypted(proxy.uri()))
 }
 

@@ -95,7 +95,7 @@ impl Secrets {
         self.add_with_escapes(&percent_decode_str(part).decode_utf8_lossy());
     }
 
-    /// An error may quote it in JSON, in which some servers escape `/` too, or as part of a URL.
+    /// An error may quote it in JSON, in which some servers escape `/` too, or in a URL or a form.
     fn add_with_escapes(&mut self, secret: &str) {
         let json = secret.replace('\\', r"\\").replace('"', "\\\"");
         let encoded = utf8_percent_encode(secret, UNRESERVED).to_string();
@@ -104,6 +104,7 @@ impl Secrets {
             self.add(spelling);
         }
         self.add(&json.replace('/', r"\/"));
+        self.add(&form_urlencoded::byte_serialize(secret.as_bytes()).collect::<String>());
     }
 
     /// A server's words as one short line that is safe to print.

@@ -35,8 +35,6 @@ impl Delivery {
             // Replies rightly hold links below a base address, which is no secret without a login.
             if !name.ends_with("BASE_URL") || value.contains(['@', '?']) {
                 secrets.add_with_login(&value);
-                // As a `form` spells it.
-                secrets.add(&form_urlencoded::byte_serialize(value.as_bytes()).collect::<String>());
             }
             if names_a_secret(name) {
                 certain.add(value.trim());

@@ -8,8 +8,8 @@ use rusqlite::{Connection, OptionalExtension, params};
 use super::database::Fault;
 use super::owner::CLUSTER;
 use super::query::nanoseconds;
-use super::texts::Row;
-use super::writer::set_status;
+use super::scroll::Line;
+use super::writer::{insert_rows, set_status};
 use super::{Journal, JournalError, StoredFlow};
 use crate::Status;
 use crate::cluster::{Charter, Page};
@@ -39,18 +39,12 @@ impl Journal {
                 Some((key, records, _)) => (key, records),
                 None => (insert_run(connection, &charter)?, 0),
             };
-            let mut insert = connection.prepare_cached(
-                "INSERT INTO records (run, number, body, texts) VALUES (?, ?, ?, ?)",
-            )?;
             for page in pages {
                 if page.first != records {
                     continue;
                 }
-                for line in &page.lines {
-                    let Row { body, texts } = line.to_row();
-                    insert.execute((key, records, body, texts))?;
-                    records += 1;
-                }
+                let rows = page.lines.iter().map(Line::to_row);
+                records = insert_rows(connection, key, records, rows)?;
                 connection
                     .prepare_cached("UPDATE runs SET owner = ? WHERE key = ?")?
                     .execute((CLUSTER, key))?;

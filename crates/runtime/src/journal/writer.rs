@@ -162,14 +162,7 @@ impl RunWriter {
                 }
                 RunRow::Stored(key) => key,
             };
-            let mut insert = connection.prepare_cached(
-                "INSERT INTO records (run, number, body, texts) VALUES (?, ?, ?, ?)",
-            )?;
-            let mut number = first;
-            for Row { body, texts } in rows? {
-                insert.execute((key, number, body, texts))?;
-                number += 1;
-            }
+            let number = insert_rows(connection, key, first, rows?)?;
             charges.map(|spend| batch::charge(connection, key, spend)).transpose()?;
             stop.map(|stop| set_status(connection, key, stop)).transpose()?;
             Ok((key, number))
@@ -213,6 +206,22 @@ fn insert_run(
         batch,
         host
     ])?)
+}
+
+/// Numbers the rows from `first`, and returns the number of the next.
+pub(super) fn insert_rows(
+    connection: &Connection,
+    run: i64,
+    first: u32,
+    rows: impl IntoIterator<Item = Row>,
+) -> Result<u32, Fault> {
+    let sql = "INSERT INTO records (run, number, body, texts) VALUES (?, ?, ?, ?)";
+    let (mut insert, mut number) = (connection.prepare_cached(sql)?, first);
+    for Row { body, texts } in rows {
+        insert.execute((run, number, body, texts))?;
+        number += 1;
+    }
+    Ok(number)
 }
 
 pub(super) fn set_status(

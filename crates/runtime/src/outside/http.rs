@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, HeaderName, HeaderValue, LOCATION};
 use http::{HeaderMap, Method, Request, Response, StatusCode};
 use redraft_agents::net::{Body, NetError, Pool, retry_after, take_login};
@@ -46,11 +47,11 @@ pub(super) async fn attempt(
         );
     }
     let client = pool.client(&url, connect).map_err(unsendable)?;
+    let body = request.json.as_ref().map(ToString::to_string);
+    let body = Bytes::from(body.or_else(|| request.body.clone()).unwrap_or_default());
     for _ in 0..=MOST_REDIRECTS {
-        let body = request.json.as_ref().map(ToString::to_string);
-        let body = body.or_else(|| request.body.clone()).unwrap_or_default();
         let head = Request::builder().method(&method).uri(url.as_str());
-        let mut sending = head.body(body.into()).map_err(unsendable)?;
+        let mut sending = head.body(body.clone()).map_err(unsendable)?;
         sending.headers_mut().clone_from(&headers);
         let response = client.send(sending).await?;
         if !response.status().is_redirection() {
