@@ -90,3 +90,18 @@ fn a_thousand_items_fit_on_one_screen_at_work_and_afterwards() {
         assert_has(&screen, part);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_failed_commands_line_has_the_beginning_and_the_end_of_its_output() {
+    let flow = "
+inputs: { request: string }
+steps:
+  test:
+    check: { command: [/bin/sh, -c, 'for n in 1 2 3 4 5; do echo case $n; done; echo FAILED; exit 1'] }
+    next: end";
+
+    let ran = Sandbox::with_flow(flow).run(&[]);
+
+    assert_has(&ran.stderr, " - command: case 1 … case 5 FAILED\n");
+}

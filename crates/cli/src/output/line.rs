@@ -123,17 +123,20 @@ impl Line {
     }
 }
 
-/// Folds `text` into at most `most_rows` rows of `width` columns. An ellipsis marks a cut.
+/// Folds `text` into at most `most_rows` rows of `width` columns. A cut is marked by an ellipsis, and
+/// is in the middle, since a command says what went wrong last.
 pub(crate) fn wrap(text: &str, width: usize, most_rows: usize) -> Vec<String> {
     let text = harmless(text).replace('\t', "  ");
     let paragraphs = text.lines().filter(|paragraph| !paragraph.trim().is_empty());
     let options = folding(width);
-    let mut all = paragraphs.flat_map(|paragraph| textwrap::wrap(paragraph, &options));
-    let mut rows: Vec<String> = all.by_ref().take(most_rows).map(Into::into).collect();
-    if let (Some(last), Some(_)) = (rows.last_mut(), all.next()) {
-        *last = truncate_str(&format!("{last} …"), width, "…").into_owned();
+    let mut rows: Vec<_> = paragraphs.flat_map(|it| textwrap::wrap(it, &options)).collect();
+    if rows.len() > most_rows {
+        let head = (most_rows / 2).max(1);
+        rows.drain(head..head + rows.len() - most_rows.max(1));
+        let marked = format!("{} …", rows[head - 1]);
+        rows[head - 1] = truncate_str(&marked, width, "…").into_owned().into();
     }
-    rows
+    rows.into_iter().map(Into::into).collect()
 }
 
 fn folding(width: usize) -> Options<'static> {

@@ -11,8 +11,9 @@ use redraft_runtime::{Action, Event, Judgement, Reason, ToolOutcome, ToolRun};
 use super::figures::{count, time};
 use crate::output::{Line, Tone, wrap};
 
-/// How much of a detail fits on a plain line.
-const PLAIN_DETAIL_WIDTH: usize = 160;
+/// A plain line holds as much of a detail as fits in so many rows of this width.
+const PLAIN_DETAIL_ROWS: usize = 3;
+const PLAIN_DETAIL_WIDTH: usize = 120;
 
 pub(super) struct Entry {
     pub mark: Mark,
@@ -150,9 +151,10 @@ impl Entry {
     }
 
     pub(super) fn in_one_line(&self) -> Line {
-        match wrap(&self.detail, PLAIN_DETAIL_WIDTH, 1).first() {
-            Some(detail) => self.heading().and(Tone::Faint, format!(" - {detail}")),
-            None => self.heading(),
+        let rows = wrap(&self.detail, PLAIN_DETAIL_WIDTH, PLAIN_DETAIL_ROWS);
+        if rows.is_empty() {
+            return self.heading();
         }
+        self.heading().and(Tone::Faint, format!(" - {}", rows.join(" ")))
     }
 }
