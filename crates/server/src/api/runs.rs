@@ -145,7 +145,7 @@ pub(super) struct Resumption {
     edit: Option<Content>,
     /// The draft goes back, with this feedback.
     reject: Option<String>,
-    /// Rounds to add to the loop that ran out.
+    /// Rounds to add to the loop that ran out. It needs `seen_calls`.
     more: u32,
     /// New limits, such as `calls=40,usd=0.25`.
     budget: Option<String>,
@@ -168,6 +168,11 @@ impl Resumption {
         if answer.is_some() != self.question.is_some() {
             let message = "an answer is a `question` with one of `approve`, `edit` and `reject`";
             return Err(ApiError::invalid("question", message));
+        }
+        if self.more > 0 && self.seen_calls.is_none() {
+            let message = "`more` needs `seen_calls`, the run's `usage.calls` as you saw it, so \
+                           that a repeat is not paid for";
+            return Err(ApiError::invalid("seen_calls", message));
         }
         let budget =
             self.budget.map(|limits| limits.parse::<redraft_runtime::Budget>()).transpose();

@@ -38,7 +38,7 @@ async fn last_event_id_leaves_out_what_was_seen_in_the_journal_and_in_a_live_run
     let run = desk.start("?wait=true").await;
     let events = format!("{run}/events");
     let first_stop = desk.get(&events).await.lines("id").len();
-    desk.post(&format!("{run}/resume"), json!({ "more": 1 })).await.is(202);
+    desk.post(&format!("{run}/resume"), json!({ "more": 1, "seen_calls": 4 })).await.is(202);
 
     let mut streams = Vec::new();
     for after in [0, 3, first_stop, first_stop + 1] {

@@ -43,7 +43,8 @@ async fn a_run_of_a_flow_that_is_gone_can_be_read_but_not_resumed() {
     eventually(async || names(&desk.get("/v1/flows").await.json()) == json!([])).await;
 
     desk.get(&run).await.is(200);
-    let refusal = desk.post(&format!("{run}/resume"), json!({ "more": 1 })).await.is(409);
+    let refusal =
+        desk.post(&format!("{run}/resume"), json!({ "more": 1, "seen_calls": 4 })).await.is(409);
     assert!(refusal["error"]["message"].as_str().unwrap().contains("restore its file"));
 }
 

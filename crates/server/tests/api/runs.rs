@@ -49,8 +49,9 @@ async fn a_spent_loop_takes_more_rounds_and_the_list_filters() {
     let resume = format!("{spent}/resume?wait=true");
     let idle = desk.post(&resume, json!({})).await.is(409);
     assert_eq!(idle["error"]["message"], "that changed nothing: the run needs `more` rounds");
-    assert_eq!(desk.post(&resume, json!({ "more": 1 })).await.is(200)["approved"], true);
-    assert_eq!(desk.post(&resume, json!({ "more": 1 })).await.refusal(), "409 conflict more");
+    let more = |seen: u64| desk.post(&resume, json!({ "more": 1, "seen_calls": seen }));
+    assert_eq!(more(4).await.is(200)["approved"], true);
+    assert_eq!(more(6).await.refusal(), "409 conflict more");
 }
 
 #[tokio::test]
@@ -67,6 +68,8 @@ async fn a_key_outlasts_an_edit_to_the_flows_inputs() {
 async fn a_resume_that_names_its_stop_is_paid_for_once() {
     let desk = Desk::open(GATED, script([rejections(), rejections()].concat())).await;
     let resume = format!("{}/resume?wait=true", desk.start("?wait=true").await);
+    let bare = desk.post(&resume, json!({ "more": 1 })).await;
+    assert_eq!(bare.refusal(), "422 invalid_field seen_calls");
     let body = json!({ "more": 1, "seen_calls": 4 });
     let keyed = desk.send(&resume, &[("idempotency-key", "k")], Some(body.to_string())).await;
     assert_eq!(Answer::of(keyed).await.refusal(), "400 bad_request Idempotency-Key");
