@@ -45,8 +45,20 @@ pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 /// Waits for work that calls models.
 pub(crate) fn block_on_calls<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     // Runs have a thread to themselves, so a reader who stalls holds up neither them nor Ctrl-C.
-    let tokio = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
-    let tokio = tokio.context("cannot start a thread")?;
+    block_on_threads(tokio::runtime::Builder::new_multi_thread().worker_threads(1), work)
+}
+
+/// Waits for the work of a server or a worker.
+#[cfg(any(feature = "server", feature = "temporal"))]
+pub(crate) fn block_on_all_cores<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    block_on_threads(&mut tokio::runtime::Builder::new_multi_thread(), work)
+}
+
+fn block_on_threads<T>(
+    threads: &mut tokio::runtime::Builder,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let tokio = threads.enable_all().build().context("cannot start a thread")?;
     let done = tokio.block_on(work);
     // A local model may be in the middle of a long computation that nobody wants.
     tokio.shutdown_timeout(Duration::from_millis(100));

@@ -136,6 +136,7 @@ impl Driver {
                 place = None;
             } else if let (Some(host), None) = (&host, &place) {
                 place = self.wait_for_place(host, &cancel).await;
+                self.writer.count_try().await;
             }
             let may_begin = !cancel.is_cancelled() && !host.as_ref().is_some_and(Host::is_stopping);
             for effect in take(&mut self.effects).into_iter().filter(|_| may_begin) {

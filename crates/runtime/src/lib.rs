@@ -52,7 +52,7 @@ pub use event::{Event, StepKind};
 pub use flow::{Flow, version_of};
 pub use host::Host;
 pub use jiff::Timestamp;
-pub use journal::{Exchange, Filter, History, Journal, JournalError, Visit};
+pub use journal::{Exchange, Filter, History, Interrupted, Journal, JournalError, Visit};
 pub use machine::sha256;
 pub use outcome::Outcome;
 pub use outside::{Email, HttpReply, HttpRequest, Outside};

@@ -74,6 +74,7 @@ pub(crate) enum Code {
     StaleAnswer,
     KeyReused,
     TooLarge,
+    TooSlow,
     InvalidField,
     NotCompleted,
     QueueFull,
@@ -91,6 +92,7 @@ impl Code {
             Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Self::Conflict | Self::StaleAnswer => StatusCode::CONFLICT,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooSlow => StatusCode::REQUEST_TIMEOUT,
             // Clients send a request again after a 409 or a 5xx, which would pay for another run.
             Self::InvalidField | Self::KeyReused | Self::NotCompleted => {
                 StatusCode::UNPROCESSABLE_ENTITY

@@ -7,9 +7,10 @@ use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
+use tokio::time::timeout;
 
-use crate::Service;
 use crate::error::{ApiError, Code};
+use crate::{Service, Settings};
 
 /// A JSON body. No body at all reads as `{}`.
 pub(crate) struct Body<T>(pub T);
@@ -18,17 +19,7 @@ impl<T: DeserializeOwned> FromRequest<Service> for Body<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, service: &Service) -> Result<Self, ApiError> {
-        let bytes = Bytes::from_request(request, service).await.map_err(|rejection| {
-            if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE {
-                let limit = service.settings().max_body_bytes;
-                ApiError::new(
-                    Code::TooLarge,
-                    format!("the body is over the limit of {limit} bytes"),
-                )
-            } else {
-                ApiError::new(Code::BadRequest, rejection.body_text())
-            }
-        })?;
+        let bytes = whole_body(request, service).await?;
         let not_json = |error: &serde_json::Error| {
             ApiError::new(Code::BadRequest, format!("the body is not JSON: {error}"))
         };
@@ -44,6 +35,19 @@ impl<T: DeserializeOwned> FromRequest<Service> for Body<T> {
         json.end().map_err(|error| not_json(&error))?;
         Ok(Self(value))
     }
+}
+
+async fn whole_body(request: Request, service: &Service) -> Result<Bytes, ApiError> {
+    let Settings { max_body_bytes, body_timeout, .. } = *service.settings();
+    let (code, message) = match timeout(body_timeout, Bytes::from_request(request, service)).await {
+        Ok(Ok(bytes)) => return Ok(bytes),
+        Ok(Err(refusal)) if refusal.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+            (Code::TooLarge, format!("the body is over the limit of {max_body_bytes} bytes"))
+        }
+        Ok(Err(refusal)) => (Code::BadRequest, refusal.body_text()),
+        Err(_) => (Code::TooSlow, format!("the body did not arrive within {body_timeout:?}")),
+    };
+    Err(ApiError::new(code, message))
 }
 
 /// The query string.

@@ -1,6 +1,7 @@
 //! `redraft serve`.
 
 mod clients;
+mod connections;
 #[cfg(unix)]
 mod restarts;
 #[cfg(target_os = "linux")]

@@ -1,8 +1,12 @@
 //! An accepted run outlives its server.
 
-use std::sync::mpsc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
 
-use crate::support::flows::REVIEW_LOOP;
+use redraft_runtime::{Filter, Runtime};
+use serde_json::json;
+
+use crate::support::flows::{ONE_WRITER, REVIEW_LOOP};
 use crate::support::{Reply, Sandbox, Server, assert_has, eventually};
 
 fn proceed() -> Reply {
@@ -78,4 +82,65 @@ fn a_graceful_stop_keeps_the_call_in_flight_and_a_named_server_goes_on_from_anot
         .env("REDRAFT_HOME", home.to_str().unwrap());
     let result = moved.serve(&["--name", "desk"]).stopped(&run);
     assert!(result["approved"] == true && result["output"] == "Kept.", "{result}");
+}
+
+#[test]
+fn a_run_that_kills_its_server_is_set_aside_and_the_others_finish() {
+    let deadly = "steps:
+  test:
+    check: { command: [/bin/sh, -c, 'test -e mended || { echo >>deaths; kill -9 $PPID; }'] }
+    next: end";
+    let stalls = Arc::new(AtomicBool::new(true));
+    let server = Server::answering({
+        let stalls = stalls.clone();
+        move |_| {
+            if stalls.load(Ordering::SeqCst) {
+                Reply::Stall(String::new())
+            } else {
+                Reply::text("Done.")
+            }
+        }
+    });
+    let sandbox = Sandbox::with_flow(ONE_WRITER).file("deadly.yaml", deadly).served_by(&server);
+    let mut serving = sandbox.serve(&[]);
+    let bystander = serving.start_run("A bottle");
+    // The server may not live to answer.
+    let _ = serving.request("v1/flows/deadly/runs", Some(&json!({}))).send();
+    serving.child.wait().unwrap();
+
+    for restart in 1..=6 {
+        // The bystander is at work at the first deaths too.
+        stalls.store(restart <= 2, Ordering::SeqCst);
+        let mut doomed = sandbox.command(&["serve", ".", "--port", "0"]).spawn().unwrap();
+        eventually("its death", || doomed.try_wait().unwrap().is_some());
+    }
+
+    let serving = sandbox.serve(&[]);
+    assert_eq!(serving.stopped(&bystander)["output"], "Done.");
+    let culprit = &serving.json("v1/runs?flow=deadly")[0];
+    assert_has(culprit["error"].as_str().unwrap(), "died on each of the last 6 tries");
+    assert_eq!(sandbox.read("deaths").lines().count(), 7);
+
+    let _sandbox = sandbox.file("mended", "");
+    let resume = format!("v1/runs/{}/resume?wait=true", culprit["id"].as_str().unwrap());
+    assert_eq!(serving.post(&resume, &json!({}), 200)["status"], "completed");
+}
+
+#[test]
+fn a_wait_in_the_queue_is_no_try() {
+    let server = Server::answering(|_| Reply::Stall(String::new()));
+    let sandbox = Sandbox::with_flow(ONE_WRITER).served_by(&server);
+    for calls in 1..=3 {
+        let serving = sandbox.serve(&["--concurrency", "1"]);
+        serving.start_run("A bottle");
+        eventually("a call", || server.count() == calls);
+    }
+
+    let home = sandbox.path("redraft-home").display().to_string();
+    let builder =
+        Runtime::builder().env(move |name| (name == "REDRAFT_HOME").then(|| home.clone()));
+    let journal = builder.build().unwrap().journal().clone();
+    let runs =
+        tokio::runtime::Runtime::new().unwrap().block_on(journal.interrupted(Filter::default()));
+    assert_eq!(runs.unwrap().iter().map(|run| run.tries).sum::<u32>(), 2);
 }

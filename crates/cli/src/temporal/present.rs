@@ -46,15 +46,11 @@ pub(crate) fn work(runtime: Runtime, concurrency: usize, grace: Duration) -> Res
     let worker = Worker::new(temporal.clone(), runtime).concurrency(concurrency).grace(grace);
     // Each call is an open file.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
-    let tokio = tokio::runtime::Runtime::new().context("cannot start a thread")?;
-    let ended = tokio.block_on(async {
+    setup::block_on_all_cores(async {
         let interrupt = Interrupt::listen().context("cannot listen for signals")?;
         output::note(&format!("working for {}", redraft_runtime::cluster::Cluster::name(temporal)));
         worker.run_until(interrupt.asked()).await.context(Unreported)
-    });
-    // A local model may be in the middle of a long computation that nobody wants.
-    tokio.shutdown_timeout(Duration::from_millis(100));
-    ended
+    })
 }
 
 /// Does `work` with the runtime that `build` makes. On Temporal, that runtime is also the only

@@ -28,7 +28,7 @@ pub use history::{Exchange, History, Visit};
 pub(crate) use outline::{Beat, Outline, Reader};
 pub(crate) use past::{Past, Selection};
 pub(crate) use prompt::LastPrompts;
-pub use query::Filter;
+pub use query::{Filter, Interrupted};
 pub(crate) use record::{Header, Record};
 pub(crate) use scroll::{Line, Scroll};
 use tokio::sync::OnceCell;

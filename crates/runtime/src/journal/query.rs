@@ -42,11 +42,23 @@ pub struct Filter {
     pub limit: Option<u32>,
 }
 
+/// A run whose process is gone.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Interrupted {
+    /// Its id.
+    pub id: String,
+    /// How many processes in a row have gone on with it and died before any of its work came back.
+    pub tries: u32,
+}
+
 pub(super) struct RunRow {
     pub key: i64,
     pub header: Header,
     pub flow: i64,
     pub owner: Option<String>,
+    is_running: bool,
+    tries: u32,
 }
 
 impl Journal {
@@ -67,19 +79,22 @@ impl Journal {
         database.read(move |connection| Ok(filter.rows(connection)?.len())).await
     }
 
-    /// The ids of the runs that match and are [`interrupted`](RunResult::interrupted), oldest first.
-    pub async fn interrupted(&self, filter: Filter) -> Result<Vec<String>, JournalError> {
+    /// The runs that match and are [`interrupted`](RunResult::interrupted), oldest first.
+    pub async fn interrupted(&self, filter: Filter) -> Result<Vec<Interrupted>, JournalError> {
         let database = self.database().await?;
         let owners = database.owners.clone();
         let read = database.read(move |connection| {
-            let mut ids = Vec::new();
+            let mut runs = Vec::new();
             for row in (Filter { statuses: vec![Status::Running], ..filter }).rows(connection)? {
                 if !owners.is_at_work(row.owner.as_deref(), &row.header.id)? {
-                    ids.push(row.header.id.to_string());
+                    runs.push(Interrupted {
+                        id: row.header.id.to_string(),
+                        tries: row.owner.map_or(0, |_| row.tries),
+                    });
                 }
             }
-            ids.reverse();
-            Ok(ids)
+            runs.reverse();
+            Ok(runs)
         });
         read.await
     }
@@ -194,7 +209,9 @@ impl Filter {
 
 impl RunRow {
     fn result(&self, connection: &Connection, owners: &Owners) -> Result<RunResult, Fault> {
-        if let Some(result) = stopped_result(connection, self.key)? {
+        if !self.is_running
+            && let Some(result) = stopped_result(connection, self.key)?
+        {
             return Ok(result);
         }
         let is_at_work = owners.is_at_work(self.owner.as_deref(), &self.header.id)?;
@@ -242,7 +259,8 @@ pub(super) fn select(
 ) -> Result<Vec<RunRow>, Fault> {
     let limit = limit.map_or(-1, i64::from);
     let sql = format!(
-        "SELECT key, id, name, started, flow, owner FROM runs WHERE {condition} ORDER BY key DESC LIMIT {limit}"
+        "SELECT key, id, name, started, flow, owner, status = 'running', tries \
+         FROM runs WHERE {condition} ORDER BY key DESC LIMIT {limit}"
     );
     let mut statement = connection.prepare_cached(&sql)?;
     let rows = statement.query_and_then(params_from_iter(values), |row| {
@@ -251,7 +269,15 @@ pub(super) fn select(
             name: row.get(2)?,
             started: Timestamp::from_nanosecond(row.get::<_, i64>(3)?.into())?,
         };
-        Ok(RunRow { key: row.get(0)?, header, flow: row.get(4)?, owner: row.get(5)? })
+        let (is_running, tries) = (row.get(6)?, row.get(7)?);
+        Ok(RunRow {
+            key: row.get(0)?,
+            header,
+            flow: row.get(4)?,
+            owner: row.get(5)?,
+            is_running,
+            tries,
+        })
     });
     rows?.collect()
 }

@@ -5,7 +5,10 @@ use rusqlite::{Connection, TransactionBehavior};
 use super::database::Fault;
 
 /// Each entry takes the format from the version of its index to the next. None is ever edited.
-const MIGRATIONS: [&str; 1] = ["
+const MIGRATIONS: [&str; 2] =
+    [FIRST, "ALTER TABLE runs ADD COLUMN tries INTEGER NOT NULL DEFAULT 0"];
+
+const FIRST: &str = "
     CREATE TABLE flows (
         key     INTEGER PRIMARY KEY,
         sha256  TEXT NOT NULL UNIQUE,
@@ -57,7 +60,7 @@ const MIGRATIONS: [&str; 1] = ["
         texts   BLOB NOT NULL,
         PRIMARY KEY (run, number)
     ) STRICT;
-"];
+";
 
 #[expect(clippy::cast_possible_truncation, reason = "there are few")]
 pub(super) const VERSION: u32 = MIGRATIONS.len() as u32;

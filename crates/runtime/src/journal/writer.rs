@@ -60,6 +60,8 @@ pub(crate) struct RunWriter {
     pub earlier_events: u64,
     known: Known,
     pub prompts: LastPrompts,
+    /// Whether its last owner died, and none of its work has come back since.
+    is_orphan: bool,
     _claim: Claim,
 }
 
@@ -93,6 +95,7 @@ impl Journal {
             earlier_events: 0,
             known: Known::default(),
             prompts: LastPrompts::default(),
+            is_orphan: false,
             _claim: claim,
         })
     }
@@ -110,8 +113,9 @@ impl Journal {
                     process,
                 }));
             }
-            connection
-                .execute("UPDATE runs SET owner = ? WHERE key = ?", (owners.name()?, row.key))?;
+            let sql =
+                "UPDATE runs SET owner = ?, tries = iif(owner IS NULL, 0, tries) WHERE key = ?";
+            connection.execute(sql, (owners.name()?, row.key))?;
             Ok((owners.claim(row.header.id.clone()), row))
         });
         let (claim, row) = take.await?;
@@ -132,6 +136,7 @@ impl Journal {
             earlier_events: records.iter().map(|record| record.events.len() as u64).sum(),
             known,
             prompts,
+            is_orphan: row.owner.is_some(),
             _claim: claim,
         };
         Ok((writer, Stored { header: row.header, source, records }))
@@ -146,6 +151,9 @@ impl RunWriter {
         let stop = records.last().and_then(Record::stop);
         let charges = batch::charges(records);
         let goes_on = records.iter().any(|record| matches!(record.input, Input::Resume(_)));
+        let is_done = |record: &Record| matches!(record.input, Input::Done { .. });
+        let recovers = self.is_orphan && records.iter().any(is_done);
+        self.is_orphan &= !recovers;
         let (run, owners, first) = (self.row.clone(), self.database.owners.clone(), self.records);
         let write = self.database.write(move |connection| {
             let key = match run {
@@ -165,11 +173,24 @@ impl RunWriter {
             let number = insert_rows(connection, key, first, rows?)?;
             charges.map(|spend| batch::charge(connection, key, spend)).transpose()?;
             stop.map(|stop| set_status(connection, key, stop)).transpose()?;
+            if recovers {
+                connection.execute("UPDATE runs SET tries = 0 WHERE key = ?", [key])?;
+            }
             Ok((key, number))
         });
         let (key, records) = write.await?;
         (self.row, self.records) = (RunRow::Stored(key), records);
         Ok(())
+    }
+
+    /// Counts a [try](super::Interrupted::tries), before work that may be what the last owner died of.
+    pub(crate) async fn count_try(&self) {
+        if let (true, &RunRow::Stored(key)) = (self.is_orphan, &self.row) {
+            let sql = "UPDATE runs SET tries = tries + 1 WHERE key = ?";
+            let write = self.database.write(move |connection| Ok(connection.execute(sql, [key])?));
+            // A journal that cannot be written fails the run at its next record.
+            let _ = Box::pin(write).await;
+        }
     }
 
     /// Gives the run up as it was found.

@@ -108,8 +108,9 @@ async fn a_stop_keeps_calls_that_finish_within_the_grace_and_cancels_nothing() {
             assert_eq!(runtime.journal().result(&result.id).await.unwrap().usage.calls, calls);
         }
         assert_eq!(model.requests().len(), 1);
-        assert_eq!(runtime.journal().interrupted(of("desk")).await.unwrap(), ids);
-        assert_eq!(runtime.journal().interrupted(of("other")).await.unwrap(), [""; 0]);
+        let interrupted = runtime.journal().interrupted(of("desk")).await.unwrap();
+        assert_eq!(interrupted.iter().map(|run| &*run.id).collect::<Vec<_>>(), ids);
+        assert!(runtime.journal().interrupted(of("other")).await.unwrap().is_empty());
         assert!(finish(runtime.resume(&ids[0])).await.approved);
         assert_eq!(model.requests().len() as u64, 3 - kept);
         tokio::time::resume();

@@ -1,5 +1,6 @@
 //! What every endpoint and page shares: the runtime, the served flows, and the runs in hand.
 
+mod adoption;
 mod follow;
 mod live;
 mod runs;
@@ -35,11 +36,15 @@ pub struct Settings {
     pub queue: usize,
     /// The largest request body.
     pub max_body_bytes: usize,
+    /// How long a client has to send a request's body.
+    pub body_timeout: Duration,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { name: None, concurrency: 64, queue: 1_000, max_body_bytes: 2 << 20 }
+        // The command gives idle connections as long, and a proxy often keeps those for a minute.
+        let body_timeout = Duration::from_secs(75);
+        Self { name: None, concurrency: 64, queue: 1_000, max_body_bytes: 2 << 20, body_timeout }
     }
 }
 
@@ -58,6 +63,8 @@ struct Shared {
     live: Mutex<BTreeMap<Arc<str>, Arc<Live>>>,
     /// Interrupted runs that could not be resumed here.
     stuck: Mutex<Stuck>,
+    /// Held while runs that may have crashed a server are being tried.
+    trial: Arc<tokio::sync::Mutex<()>>,
     tasks: TaskTracker,
     metrics: Metrics,
 }
@@ -92,6 +99,7 @@ impl Service {
             room: Arc::new(Semaphore::new(room.clamp(1, Semaphore::MAX_PERMITS))),
             live: Mutex::default(),
             stuck: Mutex::default(),
+            trial: Arc::default(),
             tasks: TaskTracker::new(),
             metrics: Metrics::new(),
         }));

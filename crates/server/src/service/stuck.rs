@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use redraft_runtime::RunResult;
+use redraft_runtime::{Interrupted, RunResult};
 use tokio::time::Instant;
 
 const FIRST_WAIT: Duration = Duration::from_secs(1);
@@ -20,19 +20,20 @@ struct Setback {
 
 impl Stuck {
     /// Notes a failed try, and doubles the wait. Returns whether the cause is news.
-    pub(super) fn note(&mut self, id: &str, cause: String) -> bool {
+    pub(super) fn note(&mut self, id: &str, cause: &str) -> bool {
         let last = self.0.get(id);
         let is_news = last.is_none_or(|last| last.cause != cause);
         let wait = last.map_or(FIRST_WAIT, |last| LONGEST_WAIT.min(last.wait * 2));
-        self.0.insert(id.to_owned(), Setback { cause, at: Instant::now(), wait });
+        self.0.insert(id.to_owned(), Setback { cause: cause.to_owned(), at: Instant::now(), wait });
         is_news
     }
 
     /// Those of `interrupted` that are due a try. Runs that are no longer among them are forgotten.
-    pub(super) fn due(&mut self, mut interrupted: Vec<String>) -> Vec<String> {
-        let listed: BTreeSet<_> = interrupted.iter().collect();
+    pub(super) fn due(&mut self, mut interrupted: Vec<Interrupted>) -> Vec<Interrupted> {
+        let listed: BTreeSet<_> = interrupted.iter().map(|run| &run.id).collect();
         self.0.retain(|id, _| listed.contains(id));
-        interrupted.retain(|id| self.0.get(id).is_none_or(|last| last.at.elapsed() >= last.wait));
+        interrupted
+            .retain(|run| self.0.get(&run.id).is_none_or(|last| last.at.elapsed() >= last.wait));
         interrupted
     }
 

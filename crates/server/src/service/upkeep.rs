@@ -3,14 +3,9 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
-use redraft_runtime::{Error, JournalError};
-
-use super::{Continuation, Service, Shared, lock};
+use super::{Service, Shared, lock};
 
 const PERIOD: Duration = Duration::from_secs(1);
-/// Runs that are taken up together share their commits.
-const ADOPTIONS_AT_ONCE: usize = 32;
 
 /// Runs are looked for again and again, because in a deploy the old server outlives the new one's start.
 pub(super) async fn keep_up(shared: Weak<Shared>) {
@@ -39,36 +34,5 @@ impl Service {
         let flows = tokio::task::spawn_blocking(reload).await??;
         *lock(&self.0.flows) = Arc::new(flows);
         Ok(())
-    }
-
-    pub(super) async fn adopt_interrupted(&self) -> Result<(), JournalError> {
-        let ids = self.runtime().journal().interrupted(self.filter()).await?;
-        let ids = lock(&self.0.stuck).due(ids);
-        stream::iter(ids).for_each_concurrent(ADOPTIONS_AT_ONCE, |id| self.adopt(id)).await;
-        Ok(())
-    }
-
-    async fn adopt(&self, id: String) {
-        let adoption = async {
-            let result = self.result(&id).await?;
-            // It may have stopped since it was listed, and a cancelled run must stay so.
-            if result.interrupted && !self.is_stopping() {
-                // An accepted run goes on whether or not the queue has room.
-                let room = self.spare_room();
-                self.go_on(&id, result.flow, Continuation::default(), room).await?;
-                tracing::info!(run = id, "run taken up");
-            }
-            Ok(())
-        };
-        match adoption.await {
-            // Another process has it, or has pruned it.
-            Ok(())
-            | Err(Error::Journal(JournalError::Owned { .. } | JournalError::NoSuchRun(_))) => {}
-            Err(error) => {
-                if lock(&self.0.stuck).note(&id, error.to_string()) {
-                    tracing::error!(run = id, cause = %error, "run cannot be taken up");
-                }
-            }
-        }
     }
 }

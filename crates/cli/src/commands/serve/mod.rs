@@ -1,30 +1,29 @@
 //! `redraft serve`.
 
+mod connections;
 mod log;
 #[cfg(feature = "otel")]
 mod traces;
 
 use std::io::IsTerminal;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::serve::ListenerExt;
 use redraft_runtime::{Builder, Runtime};
 use redraft_server::{Service, Settings, Token};
-use tokio::net::{TcpListener, TcpSocket};
-use tokio::sync::oneshot;
 
+use self::connections::{Connections, listen};
 use crate::exit::{Exit, hinted};
-use crate::setup::Setup;
+use crate::setup::{self, Setup};
 use crate::signals::Interrupt;
 use crate::{environment, output};
 
 /// How long clients have to take the end of their answers, once every run has been let go.
 const FAREWELL: Duration = Duration::from_secs(1);
-const BACKLOG: u32 = 4_096;
+const USUAL_CONNECTIONS: u32 = 20_000;
 
 const AFTER_HELP: &str = "\
 Requests need `Authorization: Bearer` with the token in REDRAFT_TOKEN. Without that variable,
@@ -64,6 +63,14 @@ pub(super) struct Serve {
     #[arg(long, value_name = "BYTES", default_value_t = Settings::default().max_body_bytes)]
     max_body: usize,
 
+    /// How many connections may be open; more wait [default: 20000, or half the limit on open files]
+    #[arg(long, value_name = "N")]
+    max_connections: Option<NonZeroU32>,
+
+    /// How long a client has to send a request's head, and then its body [default: 75s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    read_timeout: Option<Duration>,
+
     /// How long calls in flight have to finish when the server is told to stop
     #[arg(long, value_name = "TIME", default_value = "25s", value_parser = humantime::parse_duration)]
     grace: Duration,
@@ -88,16 +95,13 @@ impl Serve {
         log::start(None)?;
         // Progress would be the only lines of the log that are not JSON.
         let runtime = self.setup.runtime(builder, !std::io::stderr().is_terminal())?;
-        // Each event stream and each call is an open file.
-        let _ = rlimit::increase_nofile_limit(u64::MAX);
-        let tokio = tokio::runtime::Runtime::new().context("cannot start a thread")?;
-        let exit = tokio.block_on(self.serve(runtime));
-        // A local model may be in the middle of a long computation that nobody wants.
-        tokio.shutdown_timeout(Duration::from_millis(100));
-        exit
+        setup::block_on_all_cores(self.serve(runtime))
     }
 
     async fn serve(self, runtime: Runtime) -> Result<Exit> {
+        // Each connection is an open file, and as many are left for calls and the journal.
+        let files = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
+        let fitting = USUAL_CONNECTIONS.min((files / 2).try_into().unwrap_or(u32::MAX));
         let interrupt = Interrupt::listen().context("cannot listen for signals")?;
         let given = std::env::var("REDRAFT_TOKEN").ok().filter(|secret| !secret.is_empty());
         let secret = given.clone().unwrap_or_else(Token::random_secret);
@@ -107,11 +111,13 @@ impl Serve {
         let listener = listen(wanted).map_err(|error| {
             hinted(format!("cannot listen on {wanted}: {error}"), "choose another --port or --host")
         })?;
+        let patience = self.read_timeout.unwrap_or(Settings::default().body_timeout);
         let settings = Settings {
             name: self.name,
             concurrency: self.concurrency.map_or(Settings::default().concurrency, usize::from),
             queue: self.queue,
             max_body_bytes: self.max_body,
+            body_timeout: patience,
         };
         let service = Service::open(runtime, self.folder, settings).await?;
 
@@ -124,29 +130,16 @@ impl Serve {
         let fragment = if given.is_some() { String::new() } else { format!("#token={secret}") };
         output::print(&format!("http://{address}/{fragment}"))?;
 
-        // Nagle's algorithm would hold a token back until the one before is acknowledged.
-        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let (close, closing) = oneshot::channel::<()>();
         let router = service.router(token);
         #[cfg(feature = "otel")]
         let router = router.layer(axum::middleware::from_fn(traces::join_callers_trace));
-        let server = axum::serve(listener, router.into_make_service())
-            .with_graceful_shutdown(async { closing.await.unwrap_or_default() });
-        let server = tokio::spawn(server.into_future());
+        let most = self.max_connections.map_or(fitting, u32::from);
+        let connections = Connections { listener, most, patience };
+        let server = tokio::spawn(connections.serve(router, interrupt.clone()));
 
         interrupt.asked().await;
-        // The port is given up at once, for the next server to take.
-        drop(close);
         service.stop(self.grace).await;
         let _ = tokio::time::timeout(FAREWELL, server).await;
         Ok(Exit::Success)
     }
-}
-
-/// As `TcpListener::bind`, with room for a burst of connections.
-fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(cfg!(unix))?;
-    socket.bind(address)?;
-    socket.listen(BACKLOG)
 }

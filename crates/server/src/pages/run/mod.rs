@@ -78,7 +78,7 @@ fn is_live(result: &RunResult) -> bool {
 pub(super) fn explanation(result: &RunResult) -> Markup {
     let why = match result.status {
         Status::Running if result.interrupted => match &result.error {
-            Some(cause) => format!("the server keeps trying, but cannot take it up: {cause}"),
+            Some(cause) => format!("it cannot be taken up: {cause}"),
             None => "its process stopped before it finished".into(),
         },
         Status::Running => "nothing is approved until it finishes".into(),
