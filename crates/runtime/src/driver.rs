@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
-use crate::effect::{Effect, Interest, Performed, Purse, Servers, Stage, Watcher, Work, World};
+use crate::effect::{Effect, Interest, Performed, Purse, Stage, Watcher, Work, World};
 use crate::host::Place;
 use crate::journal::{JournalError, Record, RunWriter};
 use crate::machine::{Input, Machine};
@@ -95,14 +95,8 @@ impl Driver {
         let (id, cancel) = (self.machine.id().clone(), CancellationToken::new());
         // Made here, so that it is a child of the caller's span.
         let span = spans::run(&id, self.machine.flow_name());
-        let stage = Stage {
-            world,
-            plan: self.machine.plan.clone(),
-            models,
-            watcher: Watcher::new(sender, interest),
-            purse: self.purse.take(),
-            servers: Servers::default(),
-        };
+        let mut stage = Stage::new(world, self.machine.plan.clone(), models);
+        (stage.watcher, stage.purse) = (Watcher::new(sender, interest), self.purse.take());
         Ok(Run::new(
             id,
             events,

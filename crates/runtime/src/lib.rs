@@ -42,6 +42,7 @@ mod runtime;
 mod spans;
 mod start;
 pub mod stats;
+mod usage;
 
 pub use batch::Batch;
 pub use bound::Bound;
@@ -63,10 +64,11 @@ pub use redraft_agents::{
 };
 pub use redraft_graph as graph;
 pub use redraft_graph::Budget;
-pub use result::{Ending, Judgement, Question, Reason, RunResult, Status, Usage};
+pub use result::{Ending, Judgement, Question, Reason, RunResult, Status};
 pub use resume::{Answer, Resume, ResumeError};
 pub use run::{Canceller, Run};
 pub use runtime::Runtime;
 pub use serde_json::json;
 pub use start::Start;
 pub use stats::Stats;
+pub use usage::Usage;

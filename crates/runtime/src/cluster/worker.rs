@@ -8,14 +8,13 @@ use jiff::Timestamp;
 use redraft_agents::ModelErrorKind;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::sync::mpsc;
 
 use super::replica::Replica;
 use super::stages::Stages;
 use super::tail::Tail;
 use super::transcript::{Blame, Transcript};
 use super::{Cluster, Errand, Mark, Page, Report, check_size, lock};
-use crate::effect::{Effect, Interest, Performed, Servers, Stage, Watcher};
+use crate::effect::{Effect, Performed, Stage};
 use crate::machine::{Input, TaskId, sha256};
 use crate::models::Choice;
 use crate::{Budget, Error, Flow, JournalError, Runtime};
@@ -164,14 +163,7 @@ impl Replicas {
             Err(_) if task == TaskId::ALERT => Arc::default(),
             models => models?,
         };
-        Ok(Stage {
-            world: self.runtime.world().clone(),
-            plan: flow.0,
-            models,
-            watcher: Watcher::new(mpsc::unbounded_channel().0, Interest::Nothing),
-            purse: None,
-            servers: Servers::default(),
-        })
+        Ok(Stage::new(self.runtime.world().clone(), flow.0, models))
     }
 
     /// The effect, its flow, and the limits that the flow's models must be able to keep.

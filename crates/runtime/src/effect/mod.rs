@@ -14,20 +14,18 @@ mod search;
 mod send;
 #[cfg(feature = "mcp")]
 mod servers;
+mod stage;
 mod tools;
 mod watcher;
+mod world;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use redraft_agents::net::{Secrets, names_a_secret};
-use redraft_agents::provider::Env;
-use redraft_agents::{Function, ModelErrorKind};
-use redraft_graph::{Kind, Message, Step, ToolUse};
+use redraft_agents::ModelErrorKind;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -45,14 +43,13 @@ pub use search::Skipped;
 pub(crate) use search::{BrokenOff, Found, Query, Search};
 pub(crate) use send::Delivery;
 pub(crate) use servers::Servers;
+pub(crate) use stage::Stage;
 pub(crate) use tools::{Errand, Listing, Offer};
 pub use tools::{ToolOutcome, ToolRun, ToolStandIn};
 pub(crate) use watcher::{Interest, Numbered, Watcher};
+pub(crate) use world::World;
 
-use crate::flow::Plan;
 use crate::machine::{Input, TaskId};
-use crate::models::Seated;
-use crate::outside::{NO_EMAIL, Outside};
 
 /// Work for a driver to do. Its result goes back to the machine under `task`.
 pub(crate) struct Effect {
@@ -114,107 +111,6 @@ impl Performed {
             Self::BrokenOff(search) => Some(&search.receipt),
             _ => None,
         }
-    }
-}
-
-/// What the effects of one run are performed with.
-pub(crate) struct Stage {
-    pub world: Arc<World>,
-    pub plan: Arc<Plan>,
-    pub models: Arc<[Seated]>,
-    pub watcher: Watcher,
-    /// The budget of the run's batch, if it has one.
-    pub purse: Option<Arc<Purse>>,
-    pub servers: Servers,
-}
-
-impl Stage {
-    /// The environment variables that hold keys and secrets, whether or not the flow reads them.
-    fn secret_names(&self) -> impl Iterator<Item = String> {
-        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-        let evident = names.filter(|name| name.ends_with("_BASE_URL") || names_a_secret(name));
-        evident.chain(self.plan.secret_names.iter().cloned())
-    }
-
-    fn secret_values(&self) -> impl Iterator<Item = String> {
-        self.secret_names().filter_map(|name| self.world.variable(&name))
-    }
-
-    /// For what a program says. It may have found them elsewhere, such as in a `.env` file.
-    fn secrets(&self) -> Secrets {
-        let mut secrets = Secrets::default();
-        self.secret_values().for_each(|value| secrets.add(value.trim()));
-        // A program is given these, since it may need a proxy or a database.
-        secrets.add_logins(std::env::vars_os().filter_map(|(_, value)| value.into_string().ok()));
-        secrets
-    }
-}
-
-/// What every run of a runtime shares, besides models.
-pub(crate) struct World {
-    pub env: Env,
-    pub outside: Arc<dyn Outside>,
-    pub sends_email: bool,
-    pub library: Library,
-    pub functions: BTreeMap<String, Function>,
-    pub tool_stand_in: Option<Arc<dyn ToolStandIn>>,
-}
-
-impl World {
-    fn variable(&self, name: &str) -> Option<String> {
-        (self.env)(name).filter(|value| !value.is_empty())
-    }
-
-    fn unset<'a>(&self, names: impl Iterator<Item = &'a str>) -> impl Iterator<Item = String> {
-        let unset = names.filter(|name| self.variable(name).is_none());
-        unset.map(|name| format!("the environment variable {name} is not set"))
-    }
-
-    /// Names everything that the flow's steps would find missing, before any of them is paid for.
-    pub(crate) fn provides_for<'a>(
-        &self,
-        steps: impl Iterator<Item = &'a Step>,
-    ) -> Result<(), String> {
-        self.provides(steps, self.tool_stand_in.is_none())
-    }
-
-    /// The same for a rerun, which sends nothing and starts no server.
-    pub(crate) fn provides_for_rerun<'a>(
-        &self,
-        steps: impl Iterator<Item = &'a Step>,
-    ) -> Result<(), String> {
-        self.provides(steps.filter(|step| !matches!(step.kind, Kind::Send(_))), false)
-    }
-
-    fn provides<'a>(
-        &self,
-        steps: impl Iterator<Item = &'a Step>,
-        with_servers: bool,
-    ) -> Result<(), String> {
-        let mut missing = BTreeSet::new();
-        for step in steps {
-            match &step.kind {
-                Kind::Check(check) => missing.extend(
-                    check.command.iter().filter_map(|command| command::locate(command).err()),
-                ),
-                Kind::Send(sending) => {
-                    missing.extend(send::misaddressed(sending, self));
-                    missing.extend(self.unset(sending.required_env()));
-                    missing.extend(
-                        (matches!(sending.message, Message::Email(_)) && !self.sends_email)
-                            .then(|| NO_EMAIL.to_owned()),
-                    );
-                }
-                Kind::Role(role) => {
-                    missing.extend(role.knowledge.iter().filter_map(|it| library::lacks(it)));
-                    let listed = role.tools.iter().filter(|_| with_servers);
-                    let used = listed.filter_map(ToolUse::server);
-                    missing.extend(used.flat_map(|server| servers::lacks(server, self)));
-                }
-                _ => {}
-            }
-        }
-        if missing.is_empty() { Ok(()) } else { Err(Vec::from_iter(missing).join("; ")) }
     }
 }
 

@@ -8,7 +8,9 @@ use tokio::sync::mpsc::UnboundedSender;
 use crate::Event;
 
 /// How much of a run its caller wants to hear.
+#[derive(Default)]
 pub(crate) enum Interest {
+    #[default]
     Nothing,
     /// Every event but the streamed text.
     Steps,
@@ -21,8 +23,9 @@ pub(crate) enum Interest {
 /// Boxed, since a channel makes room for 32 at a time, in every run.
 pub(crate) type Numbered = Box<(Option<u64>, Event)>;
 
+#[derive(Default)]
 pub(crate) struct Watcher {
-    events: UnboundedSender<Numbered>,
+    events: Option<UnboundedSender<Numbered>>,
     interest: Interest,
     /// The machine never hears of a transport retry, yet each one begins a new attempt.
     restarts: Mutex<BTreeMap<Arc<str>, u32>>,
@@ -30,7 +33,7 @@ pub(crate) struct Watcher {
 
 impl Watcher {
     pub(crate) fn new(events: UnboundedSender<Numbered>, interest: Interest) -> Self {
-        Self { events, interest, restarts: Mutex::default() }
+        Self { events: Some(events), interest, restarts: Mutex::default() }
     }
 
     pub(super) fn is_listening(&self) -> bool {
@@ -38,7 +41,7 @@ impl Watcher {
     }
 
     pub(super) fn wants_text(&self) -> bool {
-        !self.events.is_closed()
+        self.events.as_ref().is_some_and(|events| !events.is_closed())
             && match &self.interest {
                 Interest::Nothing | Interest::Steps => false,
                 Interest::Text => true,
@@ -52,9 +55,9 @@ impl Watcher {
     }
 
     pub(crate) fn send_numbered(&self, number: Option<u64>, event: impl FnOnce() -> Event) {
-        if self.is_listening() {
+        if let Some(events) = self.events.as_ref().filter(|_| self.is_listening()) {
             // A reader who has left is no concern of the run's.
-            let _ = self.events.send(Box::new((number, event())));
+            let _ = events.send(Box::new((number, event())));
         }
     }
 

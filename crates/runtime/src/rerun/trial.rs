@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use super::recording::{Recording, is_same};
 use super::report::{Halt, HaltKind, Report, Rulings};
-use crate::effect::{Effect, Interest, Performed, Purse, Receipt, Servers, Stage, Watcher, Work};
+use crate::effect::{Effect, Performed, Purse, Receipt, Stage, Work};
 use crate::flow::Plan;
 use crate::journal::Past;
 use crate::machine::{Input, Machine, TaskId, millis};
@@ -213,20 +213,10 @@ impl<'a> Trial<'a> {
     }
 
     async fn perform(&self, mut effect: Effect, paid: &mut Usage) -> Result<Input, Halt> {
-        let mut stage = Stage {
-            world: self.runtime.world().clone(),
-            plan: self.machine.plan.clone(),
-            models: Arc::default(),
-            watcher: Watcher::new(tokio::sync::mpsc::unbounded_channel().0, Interest::Nothing),
-            purse: self.payer.purse.clone(),
-            servers: Servers::default(),
-        };
-        let call = match &mut effect.work {
-            Work::Call(call) => Some(&mut **call),
-            Work::Search(search) => search.embedding.as_mut(),
-            _ => None,
-        };
-        let Some(call) = call else { return Ok(effect.perform(&stage).await) };
+        let (world, plan) = (self.runtime.world().clone(), self.machine.plan.clone());
+        let mut stage = Stage::new(world, plan, Arc::default());
+        stage.purse.clone_from(&self.payer.purse);
+        let Some(call) = effect.call_mut() else { return Ok(effect.perform(&stage).await) };
         self.payer.blocked.get().cloned().map_or(Ok(()), Err)?;
         // Only this call's model is opened, and only now.
         let seated = self.runtime.models().open(stage.plan.seat_at(call.seat)).await;

@@ -1,0 +1,57 @@
+//! What calls to models took.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What was spent. A figure that is unknown for any call is `None`, never a sum that is too low.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Model replies, repairs included.
+    pub calls: u64,
+    /// Prompt tokens, cached ones included.
+    pub input_tokens: Option<u64>,
+    /// Answer tokens, hidden reasoning included.
+    pub output_tokens: Option<u64>,
+    /// The prompt tokens that a provider read from its cache.
+    pub cached_tokens: Option<u64>,
+    /// Dollars.
+    pub usd: Option<f64>,
+    /// Where `usd` is unknown, the dollars of the calls whose cost is known, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usd_at_least: Option<f64>,
+}
+
+impl Usage {
+    /// Input and output tokens together.
+    pub fn tokens(&self) -> Option<u64> {
+        Some(self.input_tokens?.saturating_add(self.output_tokens?))
+    }
+}
+
+impl Default for Usage {
+    fn default() -> Self {
+        Self {
+            calls: 0,
+            input_tokens: Some(0),
+            output_tokens: Some(0),
+            cached_tokens: Some(0),
+            usd: Some(0.0),
+            usd_at_least: None,
+        }
+    }
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        let sum = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_add(b?));
+        self.calls += other.calls;
+        self.input_tokens = sum(self.input_tokens, other.input_tokens);
+        self.output_tokens = sum(self.output_tokens, other.output_tokens);
+        self.cached_tokens = sum(self.cached_tokens, other.cached_tokens);
+        let known = |usage: &Self| usage.usd.or(usage.usd_at_least).unwrap_or(0.0);
+        let usd = known(self) + known(&other);
+        self.usd = self.usd.and(other.usd).and(Some(usd));
+        self.usd_at_least = (self.usd.is_none() && usd > 0.0).then_some(usd);
+    }
+}
