@@ -8,6 +8,7 @@ use redraft_graph::Budget;
 
 use crate::effect::{Loan, Purse};
 use crate::journal::BatchRow;
+use crate::machine::Spend;
 use crate::{Error, Flow, JournalError, Runtime};
 
 /// A named set of runs, which one process at a time may have open. Runs join it through
@@ -17,6 +18,8 @@ pub struct Batch {
     /// The version of the flow that it was opened with.
     version: Arc<str>,
     budget: Budget,
+    /// What its budget had been charged when it was opened or restarted.
+    spent: Spend,
     pub(crate) purse: Option<Arc<Purse>>,
 }
 
@@ -36,7 +39,11 @@ impl Runtime {
             self.prepare(flow, budget).await?;
             self.journal().take_batch(name.into(), version.clone()).await?
         };
-        Ok(Batch { purse: Purse::new(budget, row.stored.spent), row, version, budget })
+        let mut spent = row.stored.spent;
+        if budget != Budget::default() {
+            spent = spent + row.at_stake().await?;
+        }
+        Ok(Batch { purse: Purse::new(budget, spent), row, version, budget, spent })
     }
 }
 
@@ -58,7 +65,7 @@ impl Batch {
 
     /// What was left of its budget when it was opened or restarted.
     pub fn budget_left(&self) -> Budget {
-        self.row.stored.spent.leaves(self.budget)
+        self.spent.leaves(self.budget)
     }
 
     /// Says how many of its runs are at work at once, so that a cluster divides its budget to suit.
@@ -106,7 +113,8 @@ impl Batch {
     /// Begins again, with a new id and nothing spent. The old runs stay in the journal.
     pub async fn restart(&mut self) -> Result<(), JournalError> {
         self.row.restart(self.version.clone()).await?;
-        self.purse = Purse::new(self.budget, self.row.stored.spent);
+        self.spent = self.row.stored.spent;
+        self.purse = Purse::new(self.budget, self.spent);
         Ok(())
     }
 }

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
-use crate::effect::{Effect, Interest, Performed, Purse, Stage, Watcher, Work, World};
+use crate::effect::{Effect, Interest, Notices, Performed, Purse, Stage, Watcher, Work, World};
 use crate::host::Place;
 use crate::journal::{JournalError, Record, RunWriter};
 use crate::machine::{Input, Machine};
@@ -108,11 +108,13 @@ impl Driver {
     /// Boxed, since an async function makes room for its arguments twice.
     async fn drive(
         mut self: Box<Self>,
-        stage: Stage,
+        mut stage: Stage,
         cancel: CancellationToken,
         span: Span,
     ) -> RunResult {
         let mut spans = StepSpans::within(&span);
+        let is_budgeted = self.machine.has_limit_on_calls() || stage.purse.is_some();
+        let mut notices = if is_budgeted { stage.stakes.write_ahead() } else { Notices::default() };
         let mut in_flight = FuturesUnordered::new();
         let (mut number, host) = (self.writer.earlier_events, self.host.take());
         // A run holds a place for as long as any of its effects is more than a sleep.
@@ -144,7 +146,12 @@ impl Driver {
             let mut next = tokio::select! {
                 biased;
                 Some(done) = in_flight.next() => Some(done),
-                () = cancel.cancelled() => Some((Input::Cancel, 0)),
+                () = cancel.cancelled() => {
+                    in_flight.clear();
+                    stage.stakes.take_all_lost().for_each(|stake| _ = self.tell(stake, None));
+                    Some((Input::Cancel, 0))
+                }
+                Some(stake) = notices.next() => Some((stake, 0)),
                 Some(()) = async { host.as_ref()?.lets_go(at_work > 0).await; Some(()) } => {
                     // If this fails, the run is free all the same once the writer is dropped.
                     let _ = self.writer.release().await;
@@ -157,13 +164,15 @@ impl Driver {
                 if !self.tell(input, None) {
                     break;
                 }
-                next = in_flight.next().now_or_never().flatten();
+                let stake = || Some((notices.next().now_or_never()??, 0));
+                next = in_flight.next().now_or_never().flatten().or_else(stake);
             }
             if let Err(error) = self.writer.append(&self.records).await {
                 let result = self.unrecorded(&error);
                 stage.watcher.send(|| Event::RunStopped { result: Box::new(result.clone()) });
                 break result;
             }
+            notices.release();
         };
         spans::stopped(&span, result.status);
         drop((in_flight, place));

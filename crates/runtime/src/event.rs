@@ -91,6 +91,15 @@ pub enum Event {
         /// Why the reply cannot be used, if it cannot.
         fault: Option<String>,
     },
+    /// A timeout, a cancel or a crash cut a call short. The provider may bill it all the same.
+    CallAbandoned {
+        /// The step.
+        step: Arc<str>,
+        /// The tokens that budgets are charged for it: all that were reserved.
+        tokens: u64,
+        /// The dollars that they are charged.
+        usd: f64,
+    },
     /// A folder was searched for a step.
     Searched {
         /// The step.

@@ -89,15 +89,21 @@ pub fn length(draft: &crate::Content) -> String {
 
 /// `$1.20`, or `at least $1.20` if some calls' cost is unknown. `None` if that leaves nothing.
 pub fn cost(usage: &Usage) -> Option<String> {
-    let floor = || usage.usd_at_least.map(|usd| format!("at least {}", dollars(usd)));
-    usage.usd.map(dollars).or_else(floor)
+    let whole = usage.usd.filter(|_| usage.abandoned_calls == 0);
+    let floor = usage.usd.or(usage.usd_at_least).filter(|usd| *usd > 0.0);
+    whole.map(dollars).or_else(|| Some(format!("at least {}", dollars(floor?))))
 }
 
 /// Calls, tokens, cost and time.
 pub fn spending(usage: &Usage, elapsed: Duration) -> [String; 4] {
     let tokens = usage.tokens().map(|tokens| count(tokens, "token"));
     [
-        count(usage.calls, "call"),
+        match usage.abandoned_calls {
+            0 => count(usage.calls, "call"),
+            abandoned => {
+                format!("{} and {} abandoned", count(usage.calls, "call"), grouped(abandoned))
+            }
+        },
         tokens.unwrap_or_else(|| "tokens unknown".to_owned()),
         cost(usage).unwrap_or_else(|| "cost unknown".to_owned()),
         time(elapsed),

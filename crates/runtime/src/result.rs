@@ -140,6 +140,7 @@ impl RunResult {
                 self.questions.clear();
             }
             Event::CallFinished { usage, .. } => self.usage += *usage,
+            Event::CallAbandoned { .. } => self.usage += Usage::abandoned(),
             Event::StepFinished { step, millis, .. } => {
                 self.path.push(step.clone());
                 self.millis += millis;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// What was spent. A figure that is unknown for any call is `None`, never a sum that is too low.
+/// What replies took. A figure that is unknown for any of them is `None`, never a sum that is too low.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Usage {
@@ -20,9 +20,21 @@ pub struct Usage {
     /// Where `usd` is unknown, the dollars of the calls whose cost is known, if there are any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usd_at_least: Option<f64>,
+    /// Calls that were cut short, and may be billed. They are in none of the other figures.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub abandoned_calls: u64,
+}
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Usage {
+    pub(crate) fn abandoned() -> Self {
+        Self { abandoned_calls: 1, ..Self::default() }
+    }
+
     /// Input and output tokens together.
     pub fn tokens(&self) -> Option<u64> {
         Some(self.input_tokens?.saturating_add(self.output_tokens?))
@@ -38,6 +50,7 @@ impl Default for Usage {
             cached_tokens: Some(0),
             usd: Some(0.0),
             usd_at_least: None,
+            abandoned_calls: 0,
         }
     }
 }
@@ -46,6 +59,7 @@ impl std::ops::AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         let sum = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_add(b?));
         self.calls += other.calls;
+        self.abandoned_calls += other.abandoned_calls;
         self.input_tokens = sum(self.input_tokens, other.input_tokens);
         self.output_tokens = sum(self.output_tokens, other.output_tokens);
         self.cached_tokens = sum(self.cached_tokens, other.cached_tokens);

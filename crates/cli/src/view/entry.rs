@@ -132,6 +132,11 @@ impl Entry {
                 entry.add(Tone::Plain, format!("on to {to}"));
                 Some(entry)
             }
+            Event::CallAbandoned { step, tokens: tokens @ 1.., .. } => {
+                let charge =
+                    format!("the budget is charged its {}", count(*tokens, "reserved token"));
+                Some(Self::trouble(step.clone(), "call abandoned", charge))
+            }
             Event::Restored { step, number } => {
                 let what = format!("back to draft {number}, the best so far");
                 Some(Self::trouble(step.clone(), what, String::new()))

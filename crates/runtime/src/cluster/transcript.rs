@@ -110,12 +110,10 @@ impl Transcript {
     pub(super) fn push(&mut self, record: Record) {
         if is_order(&record) {
             self.stretch = Stretch { order: self.records.len(), ..Stretch::default() };
-        } else if let Input::Done { task, result } = &record.input {
+        } else if let Input::Done { task, .. } = &record.input {
             self.out.remove(task);
-            if let Some(receipt) = result.receipt() {
-                self.stretch.spent = self.stretch.spent + receipt.charge;
-            }
         }
+        self.stretch.spent = self.stretch.spent + record.charge().unwrap_or_default();
         if record.stop().is_some() {
             self.out.clear();
         }

@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tracing::Instrument;
 
-use super::purse::Hold;
+use super::stake::Stake;
 use super::{Performed, Stage, Watcher};
-use crate::machine::{Reservation, Spend, millis, sha256};
+use crate::machine::{Reservation, Spend, TaskId, millis, sha256};
 use crate::models::{Seated, Terms};
 use crate::{Event, Usage, spans};
 
 pub(crate) struct Call {
+    pub task: TaskId,
     pub seat: usize,
     pub request: Request,
     /// The model as it is named before it is opened.
@@ -55,7 +56,7 @@ impl Receipt {
             output_tokens: tokens.map(|tokens| tokens.output),
             cached_tokens: tokens.and_then(|tokens| tokens.cached),
             usd: self.usd,
-            usd_at_least: None,
+            ..Usage::default()
         }
     }
 
@@ -111,40 +112,32 @@ impl Call {
         }
     }
 
-    /// Its model, and room in the budget of the run's batch.
+    /// Its model, once there is room in the budget of the run's batch and its stake is put up.
     pub(super) async fn seat<'a>(
         &mut self,
         stage: &'a Stage,
-    ) -> Result<(&'a Seated, Option<Hold<'a>>), Performed> {
+    ) -> Result<(&'a Seated, Stake<'a>), Performed> {
         let seated =
             stage.models.get(self.seat).ok_or_else(|| Performed::failed("it has no model"))?;
-        let Some(purse) = &stage.purse else { return Ok((seated, None)) };
-        let hold = purse
-            .hold(&mut self.request, self.backlog, &seated.terms)
-            .await
-            .ok_or(Performed::OverBudget)?;
-        self.keep_to(hold.reservation);
-        Ok((seated, Some(hold)))
+        let mut hold = None;
+        if let Some(purse) = &stage.purse {
+            let room = purse.hold(&mut self.request, self.backlog, &seated.terms).await;
+            self.keep_to(hold.insert(room.ok_or(Performed::OverBudget)?).reservation);
+        }
+        Ok((seated, stage.stakes.put_up(self.task, self.reservation.stake(), hold).await))
     }
 
     /// Takes on what its batch's budget has reserved for it.
     pub(crate) fn keep_to(&mut self, reservation: Reservation) {
         let squeezed = self.reservation.squeezed || reservation.squeezed;
-        self.reservation = Reservation { squeezed, ..reservation };
-    }
-
-    pub(super) fn pay(&self, reply: Reply, seated: &Seated, hold: Option<Hold<'_>>) -> Receipt {
-        let receipt = self.receipt(reply, &seated.terms);
-        if let Some(hold) = hold {
-            hold.pay(receipt.charge);
-        }
-        receipt
+        let is_limited = self.reservation.is_limited || reservation.is_limited;
+        self.reservation = Reservation { squeezed, is_limited, ..reservation };
     }
 
     pub(super) async fn perform(mut self: Box<Self>, stage: &Stage) -> Performed {
         self.request.unwatched = !stage.watcher.wants_text();
         self.is_prose &= !self.request.unwatched;
-        let (seated, hold) = match self.seat(stage).await {
+        let (seated, stake) = match self.seat(stage).await {
             Ok(seat) => seat,
             Err(refusal) => return refusal,
         };
@@ -162,8 +155,10 @@ impl Call {
             seated.model.reply(&self.request, None).instrument(span.clone()).await
         };
         spans::replied(&span, &reply);
-        match reply {
-            Ok(reply) => Performed::Replied(self.pay(reply, seated, hold)),
+        let receipt = reply.map(|reply| self.receipt(reply, &seated.terms));
+        stake.settle(receipt.as_ref().map(|receipt| receipt.charge).unwrap_or_default());
+        match receipt {
+            Ok(receipt) => Performed::Replied(receipt),
             Err(error) => Performed::Failed { message: error.message, kind: Some(error.kind) },
         }
     }

@@ -15,6 +15,7 @@ mod send;
 #[cfg(feature = "mcp")]
 mod servers;
 mod stage;
+mod stake;
 mod tools;
 mod watcher;
 mod world;
@@ -44,12 +45,13 @@ pub(crate) use search::{BrokenOff, Found, Query, Search};
 pub(crate) use send::Delivery;
 pub(crate) use servers::Servers;
 pub(crate) use stage::Stage;
+pub(crate) use stake::{Notices, Stakes};
 pub(crate) use tools::{Errand, Listing, Offer};
 pub use tools::{ToolOutcome, ToolRun, ToolStandIn};
 pub(crate) use watcher::{Interest, Numbered, Watcher};
 pub(crate) use world::World;
 
-use crate::machine::{Input, TaskId};
+use crate::machine::{Input, Spend, TaskId};
 
 /// Work for a driver to do. Its result goes back to the machine under `task`.
 pub(crate) struct Effect {
@@ -96,11 +98,18 @@ pub(crate) enum Performed {
     Failed { message: String, kind: Option<ModelErrorKind> },
     /// The budget has no room for it.
     OverBudget,
+    /// Its call to a model was cut short, with this `result`, and may be billed all the same.
+    Abandoned { stake: Spend, result: Box<Performed> },
 }
 
 impl Performed {
     pub(crate) fn failed(message: impl Display) -> Self {
         Self::Failed { message: message.to_string(), kind: None }
+    }
+
+    /// The result, whether or not a call was abandoned for it.
+    pub(crate) fn bare(&self) -> &Self {
+        if let Self::Abandoned { result, .. } = self { result } else { self }
     }
 
     /// What it cost, if a model was paid.
@@ -161,11 +170,14 @@ impl Effect {
             })
         });
         let (limit, late) = self.limit.unzip();
-        let result = tokio::select! {
+        let mut result = tokio::select! {
             biased;
             result = work => result,
             Some(late) = async { tokio::time::sleep(limit?).await; late } => late,
         };
+        if let Some(stake) = stage.stakes.take_lost(self.task) {
+            result = Performed::Abandoned { stake, result: Box::new(result) };
+        }
         Input::Done { task: self.task, result }
     }
 }

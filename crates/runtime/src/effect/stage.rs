@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use redraft_agents::net::{Secrets, names_a_secret};
 
-use super::{Purse, Servers, Watcher, World};
+use super::{Purse, Servers, Stakes, Watcher, World};
 use crate::flow::Plan;
 use crate::models::Seated;
 
@@ -15,6 +15,7 @@ pub(crate) struct Stage {
     pub watcher: Watcher,
     /// The budget of the run's batch, if it has one.
     pub purse: Option<Arc<Purse>>,
+    pub stakes: Stakes,
     pub servers: Servers,
     secrets: OnceLock<Box<Secrets>>,
 }
@@ -22,8 +23,8 @@ pub(crate) struct Stage {
 impl Stage {
     /// A stage that nobody watches, outside any batch.
     pub(crate) fn new(world: Arc<World>, plan: Arc<Plan>, models: Arc<[Seated]>) -> Self {
-        let (watcher, servers, secrets) = Default::default();
-        Self { world, plan, models, watcher, purse: None, servers, secrets }
+        let (watcher, stakes, servers, secrets) = Default::default();
+        Self { world, plan, models, watcher, purse: None, stakes, servers, secrets }
     }
 
     /// The environment variables that hold keys and secrets, whether or not the flow reads them.

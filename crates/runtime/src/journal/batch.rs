@@ -1,5 +1,6 @@
 //! A batch's row: who has it, and what its runs have spent.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rusqlite::{Connection, OptionalExtension, Params};
@@ -107,18 +108,33 @@ impl BatchRow {
         self.database.read(read).await
     }
 
-    /// Adds up what its runs have spent, since records that are copied are charged to no batch.
-    pub(crate) async fn recount(&mut self) -> Result<(), JournalError> {
+    /// What a crash left at stake. The row is charged that only as each run goes on.
+    pub(crate) async fn at_stake(&self) -> Result<Spend, JournalError> {
+        self.sum("SELECT key FROM runs WHERE status = 'running' AND batch = ?", open_stakes).await
+    }
+
+    /// Adds up a figure from the records of each of its runs that `query` selects.
+    async fn sum(
+        &self,
+        query: &'static str,
+        figure: fn(&[Record]) -> Spend,
+    ) -> Result<Spend, JournalError> {
         let id = self.stored.id.clone();
         let read = move |connection: &Connection| {
-            let mut runs = connection.prepare("SELECT key FROM runs WHERE batch = ?")?;
-            let mut spent = Spend::default();
+            let (mut runs, mut sum) = (connection.prepare(query)?, Spend::default());
             for key in runs.query_map([id], |row| row.get(0))? {
-                spent = spent + charges(&read_records(connection, key?)?.0).unwrap_or_default();
+                sum = sum + figure(&read_records(connection, key?)?.0);
             }
-            Ok(spent)
+            Ok(sum)
         };
-        let Spend { calls, tokens, usd } = self.database.read(read).await?;
+        self.database.read(read).await
+    }
+
+    /// Adds up what its runs have spent, since records that are copied are charged to no batch.
+    pub(crate) async fn recount(&mut self) -> Result<(), JournalError> {
+        let all = "SELECT key FROM runs WHERE batch = ?";
+        let Spend { calls, tokens, usd } =
+            self.sum(all, |records| charges(records).unwrap_or_default()).await?;
         let [calls, tokens] = [calls, tokens].map(|it| i64::try_from(it).unwrap_or(i64::MAX));
         let set = "calls = ?2, tokens = ?3, usd = ?4";
         self.update(set, (self.name.clone(), calls, tokens, usd)).await
@@ -158,13 +174,23 @@ fn read(connection: &Connection, name: &str) -> Result<StoredBatch, Fault> {
     Ok(stored?)
 }
 
-/// What the replies among these records are charged, if there are any.
+/// What these records are charged, if anything.
 pub(super) fn charges(records: &[Record]) -> Option<Spend> {
-    let charges = records.iter().filter_map(|record| match &record.input {
-        Input::Done { result, .. } => Some(result.receipt()?.charge),
-        _ => None,
-    });
-    charges.reduce(|sum, charge| sum + charge)
+    records.iter().filter_map(Record::charge).reduce(|sum, charge| sum + charge)
+}
+
+/// The stakes of the calls that are still under way after these records.
+fn open_stakes(records: &[Record]) -> Spend {
+    let mut stakes = BTreeMap::new();
+    for record in records {
+        match &record.input {
+            Input::Staked { task, spend } => drop(stakes.insert(task, *spend)),
+            Input::Done { task, .. } => drop(stakes.remove(task)),
+            Input::Cancel | Input::Resume(_) => stakes.clear(),
+            Input::Start { .. } | Input::Idled => {}
+        }
+    }
+    stakes.into_values().fold(Spend::default(), |sum, stake| sum + stake)
 }
 
 /// Adds to the spend of the run's batch, if it has one.

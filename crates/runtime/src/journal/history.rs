@@ -198,7 +198,7 @@ impl Reader {
             && let Some(step) = self.asked.remove(task)
             && let Some(call) = self.visit(&step).and_then(|visit| visit.calls.last_mut())
         {
-            match result {
+            match result.bare() {
                 Performed::Replied(receipt) => call.reply = Some(receipt.reply.text.clone()),
                 Performed::Failed { message, .. } => call.fault = Some(message.clone()),
                 Performed::OverBudget => call.fault = Some("the time budget ran out".to_owned()),
@@ -258,6 +258,7 @@ impl Reader {
                 (call.model, call.usage, call.millis, call.fault) =
                     (Some(model), Some(usage), Some(millis), fault);
             }
+            Event::CallAbandoned { step, .. } => self.visit(&step)?.usage += Usage::abandoned(),
             Event::Searched { step, passages, .. } => self.visit(&step)?.passages.extend(passages),
             Event::ToolCalled { step, call } => {
                 self.visit(&step)?.calls.last_mut()?.tool_calls.push(call);

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::database::Fault;
 use super::prompt::Prompt;
 use super::texts::Table;
-use crate::machine::{Input, TaskId};
+use crate::machine::{Input, Spend, TaskId};
 use crate::models::Choice;
 use crate::{Event, Reason, RunResult, Status};
 
@@ -45,6 +45,17 @@ pub(crate) struct Header {
 }
 
 impl Record {
+    /// What budgets are charged for its reply and its abandoned calls, if it has any.
+    pub(crate) fn charge(&self) -> Option<Spend> {
+        let abandoned = self.events.iter().filter_map(|event| match *event {
+            Event::CallAbandoned { tokens, usd, .. } => Some(Spend { calls: 1, tokens, usd }),
+            _ => None,
+        });
+        let receipt =
+            if let Input::Done { result, .. } = &self.input { result.receipt() } else { None };
+        abandoned.chain(receipt.map(|receipt| receipt.charge)).reduce(|sum, charge| sum + charge)
+    }
+
     /// The status, the reason and whether the run is approved, if it stops here.
     pub(crate) fn stop(&self) -> Option<(Status, Option<Reason>, bool)> {
         let Some(Event::RunStopped { result }) = self.events.last() else { return None };

@@ -78,9 +78,18 @@ pub(crate) struct Reservation {
     pub spend: Spend,
     /// Whether the cap on its answer was lowered to fit.
     pub squeezed: bool,
+    /// Whether a limit on tokens or dollars set it aside.
+    #[serde(default)]
+    pub is_limited: bool,
 }
 
 impl Reservation {
+    /// What the call is charged if it is abandoned. A worst case that no limit asked for would
+    /// swallow a budget that is only given later.
+    pub(crate) fn stake(&self) -> Spend {
+        if self.is_limited { self.spend } else { Spend { calls: 1, ..Spend::default() } }
+    }
+
     /// Leaves out input that was never sent.
     pub(crate) fn hand_back(&mut self, tokens: u64, terms: &Terms) {
         self.spend.tokens = self.spend.tokens.saturating_sub(tokens);
@@ -166,7 +175,7 @@ impl<Key: Ord + Default> Ledger<Key> {
         if is_counted {
             self.reserve(task, spend);
         }
-        Admission::Granted(Reservation { spend, squeezed: cap < full_cap })
+        Admission::Granted(Reservation { spend, squeezed: cap < full_cap, is_limited })
     }
 
     /// Reserves one of `parts` equal parts of what is unspent, unless others hold too much of it.

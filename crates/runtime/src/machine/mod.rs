@@ -21,6 +21,7 @@ mod resumption;
 mod role;
 mod route;
 mod scope;
+mod stake;
 mod task;
 mod tools;
 mod visit;
@@ -65,6 +66,11 @@ pub(crate) enum Input {
         task: TaskId,
         result: Performed,
     },
+    /// The task's call is under way, and is charged this if its result never comes.
+    Staked {
+        task: TaskId,
+        spend: Spend,
+    },
     Cancel,
     /// Nothing was at work since the last input: the run was in a queue, or had no process.
     Idled,
@@ -92,6 +98,8 @@ pub(crate) struct Machine {
     /// When the last input came.
     now: Timestamp,
     ledger: Ledger,
+    /// The calls that are known to be under way.
+    stakes: BTreeMap<TaskId, Spend>,
     root: Frame,
     children: BTreeMap<FrameId, Frame>,
     last_frame: FrameId,
@@ -131,6 +139,7 @@ impl Machine {
             status: Status::Running,
             now: header.started,
             ledger: Ledger::default(),
+            stakes: BTreeMap::new(),
             tasks: Tasks::default(),
             agenda: VecDeque::new(),
             rejections: judging::Rejections::new(),
@@ -145,6 +154,11 @@ impl Machine {
 
     pub(crate) fn budget(&self) -> Budget {
         self.ledger.budget
+    }
+
+    /// Whether its budget limits anything that a call takes, besides time.
+    pub(crate) fn has_limit_on_calls(&self) -> bool {
+        !is_unlimited(&Budget { time: None, ..self.ledger.budget })
     }
 
     /// Whether it stopped because a call did not fit, in its own budget or in its batch's.
@@ -167,7 +181,7 @@ impl Machine {
     /// Takes what happened at `now`, and returns what follows from it.
     pub(crate) fn handle(&mut self, now: Timestamp, input: &Input) -> Reaction {
         self.apply(now, input);
-        if matches!(input, Input::Idled) {
+        if matches!(input, Input::Idled | Input::Staked { .. }) {
             return Reaction { events: Vec::new(), effects: Vec::new(), stopped: None };
         }
         self.react()
@@ -228,7 +242,11 @@ impl Machine {
             Input::Done { task: TaskId::ALERT, result } => self.alerted(result),
             Input::Done { task, result } => self.settle(*task, result),
             Input::Resume(with) => self.resume(with),
-            Input::Cancel => self.status = Status::Cancelled,
+            Input::Staked { task, spend } => drop(self.stakes.insert(*task, *spend)),
+            Input::Cancel => {
+                self.forfeit_all();
+                self.status = Status::Cancelled;
+            }
             Input::Idled => {}
         }
         while let Some(next) = self.agenda.pop_front() {

@@ -55,6 +55,7 @@ impl Machine {
         self.status = Status::Running;
         self.events
             .push(Event::RunResumed { id: self.id.clone(), flow: self.plan.graph.name().clone() });
+        self.forfeit_all();
         self.ledger.reopen(with.budget);
         self.alerts.last = None;
         for id in self.spent_frames(FrameId::ROOT).into_iter().filter(|_| with.more > 0) {

@@ -169,6 +169,7 @@ impl Machine {
                 let number = self.calls.get(&request.step).map_or(1, |calls| calls + 1);
                 let model = self.plan.seat_at(seat).terms.name.clone();
                 Some(work(Call {
+                    task,
                     seat,
                     request,
                     model,
@@ -228,7 +229,9 @@ impl Machine {
                 self.events.push(Event::ToolCalled { step: consultation.scene.step.clone(), call });
                 Progress::Again
             }
-            Performed::Failed { .. } | Performed::OverBudget => return None,
+            Performed::Failed { .. } | Performed::OverBudget | Performed::Abandoned { .. } => {
+                return None;
+            }
         })
     }
 

@@ -104,6 +104,10 @@ impl Tasks {
         self.waiting.iter().filter_map(|id| Some((*id, self.open.get(id)?)))
     }
 
+    pub(super) fn step_of(&self, id: TaskId) -> Option<&Arc<str>> {
+        self.open.get(&id).map(|task| &task.step)
+    }
+
     pub(super) fn is_open(&self, id: TaskId) -> bool {
         self.open.contains_key(&id)
     }
@@ -213,6 +217,11 @@ impl Machine {
 
     /// Takes the result of a task's effect.
     pub(super) fn settle(&mut self, id: TaskId, result: &Performed) {
+        self.stakes.remove(&id);
+        if let Performed::Abandoned { stake, result } = result {
+            self.forfeit(id, *stake);
+            return self.settle(id, result);
+        }
         let Some(mut task) = self.tasks.open.remove(&id) else { return };
         self.ledger.release(&id);
         task.error_kind = match result {

@@ -117,7 +117,7 @@ impl Recording {
                 self.grants.extend(counts.then(|| (with, asked.cloned())));
                 pending.has_failed = false;
             }
-            Input::Cancel | Input::Idled => {}
+            Input::Staked { .. } | Input::Cancel | Input::Idled => {}
         }
     }
 
@@ -125,7 +125,7 @@ impl Recording {
     pub(super) fn rebudget(&mut self, budget: Budget) {
         let was_cut_short = |index: usize| match &self.calls[index].result {
             Some(Performed::Replied(receipt)) => receipt.is_starved(),
-            result => matches!(result, Some(Performed::OverBudget)),
+            result => matches!(result.as_ref().map(Performed::bare), Some(Performed::OverBudget)),
         };
         for unused in self.unused.values_mut().filter(|_| budget != self.budget) {
             unused.retain(|&index| !was_cut_short(index));

@@ -226,7 +226,10 @@ impl<'a> Trial<'a> {
         let was_squeezed = call.reservation.squeezed;
         let input = effect.perform(&stage).await;
         let Input::Done { result, .. } = &input else { return Ok(input) };
-        *paid = result.receipt().map(Receipt::usage).unwrap_or_default();
+        *paid = match result {
+            Performed::Abandoned { .. } => Usage::abandoned(),
+            other => other.receipt().map(Receipt::usage).unwrap_or_default(),
+        };
         let is_over_budget = match result {
             Performed::Replied(receipt) => receipt.is_starved() && !was_squeezed,
             Performed::Failed {
