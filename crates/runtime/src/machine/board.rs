@@ -58,7 +58,7 @@ pub(super) struct Mark {
     pub judgement: Judgement,
     /// Whether the gate routes, rather than advises.
     pub binding: bool,
-    /// Whether it is a person's approval, which stands in for every gate so far.
+    /// Whether it is a person's approval, which waives every gate so far.
     pub overrides: bool,
 }
 
@@ -159,7 +159,14 @@ impl Board {
         marks.any(|mark| mark.binding && mark.judgement.action != Action::Proceed)
     }
 
-    /// Whether some gate has run, and every one that has said `proceed` to the draft.
+    /// Whether the draft has passed, and every gate has seen it. A person can overrule what a gate
+    /// said of these bytes, and can end a loop, but cannot speak for a gate that never saw them.
+    pub(super) fn is_approved(&self) -> bool {
+        let marks = &self.drafts[self.current].marks;
+        self.has_passed() && self.gates.iter().all(|gate| marks.contains_key(gate))
+    }
+
+    /// Whether some gate has run, and every one that has said `proceed` to the draft or is waived.
     pub(super) fn has_passed(&self) -> bool {
         self.passes_all(&self.drafts[self.current])
     }

@@ -68,7 +68,7 @@ impl Machine {
             // A `result` may read a step that the run stopped short of.
             output: self.output(FrameId::ROOT, &board).unwrap_or_else(|_| board.draft().cloned()),
             draft: flow.result().and(board.draft()).cloned(),
-            approved: self.status == Status::Completed && board.has_passed(),
+            approved: self.status == Status::Completed && board.is_approved(),
             ungated: self.status == Status::Completed && board.is_ungated(),
             gates: board.latest().cloned().collect(),
             sources: board.shown.files().cloned().collect(),

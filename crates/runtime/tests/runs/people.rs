@@ -52,8 +52,9 @@ async fn an_answer_is_never_applied_to_a_later_round() {
 #[tokio::test]
 async fn an_approval_overrides_the_gates_and_clears_their_reasons() {
     let cases = [
-        (Verdict::retry("No."), Answer::Approve, "Draft 1"),
-        (Verdict::alert("Help."), Answer::Edit("Mine.\r\n".into()), "Mine."),
+        (Verdict::retry("No."), Answer::Approve, r#"approved "Draft 1""#),
+        (Verdict::alert("Help."), Answer::Edit("Draft 1\n".into()), r#"approved "Draft 1""#),
+        (Verdict::alert("Help."), Answer::Edit("Mine.\r\n".into()), r#""Mine.""#),
     ];
     for (verdict, given, delivered) in cases {
         let model = Scripted::new().step("writer", drafts(1)).step("reviewer", [verdict]);
@@ -61,8 +62,32 @@ async fn an_approval_overrides_the_gates_and_clears_their_reasons() {
         assert!(waiting.reason.is_some() && !waiting.approved);
         assert_eq!(
             ending(&answer(&runtime, &waiting, given).await),
-            format!(r#"completed approved "{delivered}" in 2 calls"#)
+            format!("completed {delivered} in 2 calls")
         );
+    }
+}
+
+#[tokio::test]
+async fn an_edit_is_approved_only_once_the_other_gates_have_seen_it() {
+    let flow = "steps:
+  writer: { role: writer, next: short }
+  short:
+    check: { rules: { L: { assert: draft | words < 3 } } }
+    routes: { proceed: fork, retry: end }
+  fork: { next: [{ to: sign, when: visits.sign == 0 }, end] }
+  sign: { human: 'Send?', routes: { proceed: AFTER, retry: end } }";
+    let (again, long) = ("{ to: short, max: 1 }", "Far too long.");
+    for (after, edit, expected, why) in [
+        ("end", long, "completed", Some("short did not judge the final draft")),
+        (again, long, "escalated/rejected", None),
+        (again, "Mine.", "completed approved", None),
+    ] {
+        let model = Scripted::new().step("writer", ["A"]);
+        let (runtime, waiting) =
+            begin(builder().model(model), &flow.replace("AFTER", after), "").await;
+        let result = answer(&runtime, &waiting, Answer::Edit(edit.into())).await;
+        assert_eq!(ending(&result), format!(r#"{expected} "{edit}" in 1 calls"#));
+        assert_eq!(result.why_not_approved().as_deref(), why);
     }
 }
 

@@ -46,8 +46,8 @@ async fn a_store_of_format_1_opens_whole_and_its_runs_go_on() {
         let resumed = finish(runtime.resume(&run.id).budget("calls=99".parse().unwrap())).await;
         let ended = see_through(&runtime, resumed).await;
         assert_eq!(
-            (ended.approved, ended.usage.calls),
-            (true, runs[4].usage.calls),
+            (ended.status, ended.usage.calls),
+            (Status::Completed, runs[4].usage.calls),
             "{} run",
             run.status
         );
