@@ -71,7 +71,7 @@ pub(crate) enum Work {
     ListTools(Listing),
     UseTool(Box<Errand>),
     Sleep(Duration),
-    /// Nothing: the machine has refused the work, and this is the result. It makes the round trip so
+    /// Nothing: the machine has the result already, most often a refusal. It makes the round trip so
     /// that it is on record like any other, and a replay need not reach the same decision again.
     Refused(Performed),
 }

@@ -104,6 +104,8 @@ pub(crate) struct Machine {
     children: BTreeMap<FrameId, Frame>,
     last_frame: FrameId,
     tasks: Tasks,
+    /// How many steps with no effect have begun since the working clock last ran.
+    untimed_steps: u32,
     /// Moves that need nothing from the world. A queue, so that a long chain of them takes no stack.
     agenda: VecDeque<Move>,
     rejections: judging::Rejections,
@@ -141,6 +143,7 @@ impl Machine {
             ledger: Ledger::default(),
             stakes: BTreeMap::new(),
             tasks: Tasks::default(),
+            untimed_steps: 0,
             agenda: VecDeque::new(),
             rejections: judging::Rejections::new(),
             alerts: alert::Alerts::default(),
@@ -227,6 +230,7 @@ impl Machine {
         if self.tasks.any_at_work() && !matches!(input, Input::Resume(_) | Input::Idled) {
             self.ledger.time +=
                 Duration::try_from(now.duration_since(self.now)).unwrap_or_default();
+            self.untimed_steps = 0;
         }
         self.now = now;
         match input {

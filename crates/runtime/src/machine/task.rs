@@ -56,6 +56,8 @@ pub(super) enum Job {
     Send(Arc<Sending>, BTreeMap<Variable, Value>),
     /// Until this time of day, however often the run is restarted.
     Sleep(Timestamp),
+    /// Work that is done already, and goes out only so that the clock is read.
+    Timing(Box<Product>),
 }
 
 /// What a result means for its task.
@@ -175,6 +177,7 @@ impl Machine {
                 (_, Job::Sleep(until)) => {
                     Some(Work::Sleep(until.duration_since(self.now).try_into().unwrap_or_default()))
                 }
+                (_, Job::Timing(_)) => Some(Work::Refused(Performed::Answered(Value::Null))),
                 (_, Job::Human(_)) => None,
             };
             task.issued = self.ledger.time;
@@ -235,6 +238,9 @@ impl Machine {
             (Performed::Failed { message, .. }, _) => Progress::Failed(message.clone()),
             (_, Job::Role(consultation)) => {
                 self.confer(task.post, consultation, result, task.issued).unwrap_or_else(misfit)
+            }
+            (_, Job::Timing(product)) => {
+                Progress::Done(std::mem::replace(product, Product::Nothing))
             }
             (Performed::Answered(complaint), Job::Command(job)) => {
                 Progress::Done(verdict_with_command(&job.1, complaint.as_str()))

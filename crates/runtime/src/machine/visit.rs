@@ -16,6 +16,9 @@ use super::task::Job;
 use super::{Machine, Move, millis};
 use crate::{Event, Reason};
 
+/// Under a time budget, the most steps with no effect between two readings of the clock.
+const MOST_UNTIMED_STEPS: u32 = 16;
+
 /// Why a step cannot go on, in words for the run's `error`.
 pub(super) type Cause = Box<dyn Error>;
 
@@ -54,6 +57,9 @@ impl Machine {
         for (worker, (step, start)) in step.workers().iter().zip(starts).enumerate() {
             let post = Post { frame: id, worker };
             match start {
+                Start::Done(product) if self.is_clock_due() => {
+                    self.add_task(post, step, Job::Timing(Box::new(product)));
+                }
                 Start::Done(product) => self.deliver(post, product),
                 Start::Task(job) => self.add_task(post, step, job),
                 Start::Children(inputs) => self.spawn(post, step, &inputs),
@@ -61,6 +67,13 @@ impl Machine {
             }
         }
         Ok(())
+    }
+
+    /// Counts a step with no effect. The machine learns the time only from an input, so a long
+    /// stretch of them has to ask for one.
+    fn is_clock_due(&mut self) -> bool {
+        self.untimed_steps = self.untimed_steps.saturating_add(1);
+        self.ledger.budget.time.is_some() && self.untimed_steps > MOST_UNTIMED_STEPS
     }
 
     fn start(&self, id: FrameId, step: &Step) -> Result<Start, Cause> {

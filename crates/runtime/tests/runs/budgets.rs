@@ -83,6 +83,20 @@ async fn time_runs_out_in_mid_call_carries_over_and_leaves_out_waiting() {
 }
 
 #[tokio::test]
+async fn steps_with_no_effect_count_against_time_and_go_on_with_more() {
+    let flow = "state: { turns: 0 }
+result: '{{ state.turns }}'
+steps:
+  spin:
+    set: { turns: '{{ state.turns + 1 }}' }
+    next: [{ to: spin, when: state.turns < 3000, max: 3000 }, end]";
+    let (runtime, result) = begin(builder(), flow, "time=1ms").await;
+    assert_eq!(result.reason, Some(Reason::Budget));
+    let result = finish(runtime.resume("last").budget("time=1h".parse().unwrap())).await;
+    assert_eq!((ending(&result).as_str(), result.path.len()), ("completed 3000 in 0 calls", 3000));
+}
+
+#[tokio::test]
 async fn a_dollar_budget_needs_a_price() {
     let runtime = builder().model_name("openai/house").build().unwrap();
     let problems = runtime.load_str("f", &format!("budget: {{ usd: 1 }}\n{GATED}")).unwrap_err();
