@@ -160,7 +160,7 @@ impl Models {
         let mut seat = match (choice.forced.as_ref().filter(|_| !is_spared), name) {
             // The flow's address, key and price belong to the model that it named.
             (Some(forced), name) if name.as_ref() != Ok(forced) => {
-                self.plain_seat(forced, Ok(Settings::default()))
+                self.forced_seat(forced, key, entry)
             }
             (_, Err(missing)) => {
                 Seat { source: Err(missing), ..self.plain_seat(key, Ok(Settings::default())) }
@@ -179,6 +179,25 @@ impl Models {
         (seat.terms.max_tokens, seat.terms.max_input_tokens) =
             (entry.max_tokens, entry.max_input_tokens);
         Ok(seat)
+    }
+
+    /// A flow that gives a model an address may mean its text to go nowhere else, and a forced
+    /// model may come from a forgotten variable.
+    fn forced_seat(&self, forced: &str, key: &str, entry: &ModelEntry) -> Seat {
+        let seat = self.plain_seat(forced, Ok(Settings::default()));
+        let (Ok((provider, settings)), Some(_)) = (&seat.source, &entry.base_url) else {
+            return seat;
+        };
+        let allowed = self.settings(entry).ok().and_then(|own| provider.remote_server(&own));
+        if provider.remote_server(settings).is_none_or(|server| Some(server) == allowed) {
+            return seat;
+        }
+        let refusal = format!(
+            "{forced} cannot replace the flow's `{key}` model, since text that is meant for its \
+             `base_url` would go to another server; leave out --model and REDRAFT_MODEL, or \
+             change the flow's `models`"
+        );
+        Seat { source: Err(setup_error(refusal)), ..seat }
     }
 
     /// The seat for a model that does not chat, and so is never replaced by a forced one.

@@ -102,6 +102,14 @@ impl Provider for HttpProvider {
             || !(self.vendor.only_chats && matches!(ability, Ability::MakeImages | Ability::Embed))
     }
 
+    fn remote_server(&self, settings: &Settings) -> Option<String> {
+        if self.is_passed_on(settings) {
+            return Some("https://ollama.com".to_owned());
+        }
+        let url = Address::choose(self.vendor, settings, &self.env).ok()?.url;
+        (!is_loopback(&url)).then(|| url.origin().ascii_serialization())
+    }
+
     async fn open(&self, settings: &Settings) -> Result<Opened, ModelError> {
         let label = format!("{}/{}", self.vendor.prefix, settings.name);
         let model = HttpModel::open(&label, self.vendor, settings, &self.env, &self.pool).map_err(
@@ -113,10 +121,11 @@ impl Provider for HttpProvider {
 
 impl HttpProvider {
     /// Ollama passes models tagged `cloud` on to its paid service.
+    fn is_passed_on(&self, settings: &Settings) -> bool {
+        self.vendor.self_hosted && settings.name.ends_with("cloud")
+    }
+
     fn is_free(&self, settings: &Settings) -> bool {
-        self.vendor.self_hosted
-            && !settings.name.ends_with("cloud")
-            && Address::choose(self.vendor, settings, &self.env)
-                .is_ok_and(|it| is_loopback(&it.url))
+        self.vendor.self_hosted && self.remote_server(settings).is_none()
     }
 }

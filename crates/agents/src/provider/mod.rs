@@ -40,6 +40,11 @@ pub trait Provider: Send + Sync + 'static {
         true
     }
 
+    /// The server that the model's requests go to, as an origin, unless they stay on this machine.
+    fn remote_server(&self, _settings: &Settings) -> Option<String> {
+        None
+    }
+
     /// Gets a model ready for its first call, or says what is missing.
     async fn open(&self, settings: &Settings) -> Result<Opened, ModelError>;
 }

@@ -1,6 +1,6 @@
 //! Which model stands behind a step, and what it costs. Nothing here opens a connection.
 
-use redraft_runtime::{Builder, Error, Scripted, Verdict, json};
+use redraft_runtime::{Budget, Builder, Error, Scripted, Verdict, json};
 
 use crate::{CONTENT_GENERATOR, GATED, builder, ending, load, run};
 
@@ -88,6 +88,28 @@ fn a_forced_model_does_not_inherit_the_price_of_the_one_it_replaces() {
     let (_, flow) = load(with_env(&[("REDRAFT_MODEL", "openai/other")]), &yaml);
     assert_eq!((flow.bound().usd, flow.model_notice()), (None, None));
     assert!(load(builder().model_name("openai/house"), &yaml).1.bound().usd.is_some());
+}
+
+/// Opening a batch opens the flow's models, and calls none.
+#[tokio::test]
+async fn a_forced_model_takes_no_text_from_a_flows_own_server_to_another() {
+    const KEY: (&str, &str) = ("OPENAI_API_KEY", "sk-test");
+    let house = "{ model: openai/house, base_url: 'https://house.example/v1' }";
+    let yaml = format!("models: {{ default: {house} }}\n{GATED}");
+    let cases: [(&'static [_], _, _); 6] = [
+        (&[KEY], "openai/gpt-4o", false),
+        (&[KEY, ("OPENAI_BASE_URL", "https://other.example/v1")], "openai/gpt-4o", false),
+        (&[], "ollama/qwen3:cloud", false),
+        (&[KEY, ("OPENAI_BASE_URL", "https://house.example/v2")], "openai/other", true),
+        (&[KEY], "openai/house", true),
+        (&[], "ollama/qwen3", true),
+    ];
+    for (variables, forced, is_allowed) in cases {
+        let (runtime, flow) = load(with_env(variables).model_name(forced), &yaml);
+        let refusal = runtime.batch("rows", &flow, Budget::default()).await.err();
+        assert_eq!(refusal.is_none(), is_allowed, "{forced}: {refusal:?}");
+        assert!(refusal.is_none_or(|error| error.to_string().contains("another server")));
+    }
 }
 
 #[test]
