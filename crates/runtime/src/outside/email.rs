@@ -43,7 +43,10 @@ impl Outgoing {
         self.transport.send(self.message.clone()).await.map(drop).map_err(|error| {
             let is_final =
                 error.is_permanent() || error.is_client() || error.is_tls() || is_untrusted(&error);
-            if is_final {
+            if error.to_string().contains("STARTTLS is not supported") {
+                let cure = "use smtps://, or add `?tls=opportunistic` to send in the clear";
+                Setback::Final(format!("the server offers no STARTTLS; {cure}"))
+            } else if is_final {
                 Setback::Final(error.to_string())
             } else {
                 Setback::Passing(error.to_string(), None)
@@ -62,16 +65,32 @@ fn with_attachments(text: SinglePart, email: &Email) -> Result<MultiPart, String
     Ok(parts)
 }
 
-/// A plain `smtp://` would send its password in the clear, so with one it must use STARTTLS unless
-/// it stays on this host. Without one it does where the server can.
+/// Beyond this host a plain `smtp://` must use STARTTLS, since anyone on the way can strip a mere offer.
 fn encrypted(smtp: &str) -> Result<Url, String> {
     let mut url = Url::parse(smtp).map_err(|_| "that is not an smtp:// or smtps:// address")?;
     if url.scheme() == "smtp"
         && !is_loopback(&url)
         && !url.query_pairs().any(|(key, _)| key == "tls")
     {
-        let tls = if url.password().is_some() { "required" } else { "opportunistic" };
-        url.query_pairs_mut().append_pair("tls", tls);
+        url.query_pairs_mut().append_pair("tls", "required");
     }
     Ok(url)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_or_an_explicit_choice_may_send_in_the_clear() {
+        for (given, query) in [
+            ("smtp://mail.example", Some("tls=required")),
+            ("smtp://me:word@mail.example:25", Some("tls=required")),
+            ("smtp://mail.example?tls=opportunistic", Some("tls=opportunistic")),
+            ("smtps://mail.example", None),
+            ("smtp://127.0.0.1:25", None),
+        ] {
+            assert_eq!(encrypted(given).unwrap().query(), query, "{given}");
+        }
+    }
 }
