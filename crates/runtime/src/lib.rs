@@ -28,6 +28,7 @@ mod event;
 pub mod figures;
 mod flow;
 mod host;
+mod inputs;
 mod journal;
 mod machine;
 mod models;

@@ -26,6 +26,7 @@ mod resuming;
 mod routing;
 mod samples;
 mod sending;
+mod starting;
 mod statistics;
 mod store;
 mod tools;
