@@ -125,10 +125,16 @@ fn finish(mut reason: String) -> Result<Finish, Failure> {
     reason.make_ascii_lowercase();
     // Gemini adds its own reason after a colon.
     match reason.split(':').next().unwrap_or_default() {
-        "length" | "max_tokens" | "model_length" => Ok(Finish::CutOff),
-        "content_filter" | "refusal" | "safety" | "recitation" => Ok(Finish::Refused),
+        "length" | "max_tokens" | "model_length" | "model_context_window_exceeded" => {
+            Ok(Finish::CutOff)
+        }
+        "content_filter" | "refusal" | "safety" | "recitation" | "blocklist"
+        | "prohibited_content" | "spii" => Ok(Finish::Refused),
         known @ ("error"
         | "abort"
+        | "repetition"
+        | "network_error"
+        | "malformed_response"
         | "insufficient_system_resource"
         | "malformed_function_call"
         | "function_call_filter") => {

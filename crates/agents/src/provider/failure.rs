@@ -17,7 +17,9 @@ const QUOTA_WORDS: &[&str] = &[
     "credit_balance_exhausted",
     "spend_limit_exceeded",
     "organization_usage_limit_exceeded",
+    "billing_hard_limit_reached",
     "credit balance is too low",
+    "specified api usage limits",
 ];
 const REFUSAL_CODES: &[&str] =
     &["content_filter", "contentFilter", "content_policy_violation", "moderation_blocked"];
@@ -26,6 +28,7 @@ const LENGTH_WORDS: &[&str] = &[
     "context_length_exceeded",
     "exceed_context_size_error",
     "maximum context length",
+    "maximum number of tokens allowed",
     "prompt is too long",
     "request too large",
 ];
@@ -98,7 +101,7 @@ impl Failure {
         };
         let header = |name: &str| headers.get(name)?.to_str().ok();
         failure.should_retry = header("x-should-retry").and_then(|it| it.parse().ok());
-        failure.retry_after = retry_after(headers);
+        failure.retry_after = retry_after(headers).or(failure.retry_after);
         failure
     }
 
@@ -133,7 +136,7 @@ impl Failure {
         }
         let clues = format!("{message} {} {} {}", error["type"], error["code"], error["param"]);
         let mut failure = Self { status, clues: clues.to_lowercase(), ..Self::broken(message) };
-        failure.cause = failure.diagnose(error);
+        (failure.cause, failure.retry_after) = (failure.diagnose(error), retry_delay(error));
         failure
     }
 
@@ -148,7 +151,7 @@ impl Failure {
             _ if error["code"] == "tool_use_failed" => Cause::Broken,
             _ if REFUSAL_CODES.iter().any(|code| error["code"] == *code) => refusal(),
             _ if error["type"] == "reply_too_large" => Cause::ReplyTooLarge,
-            _ if self.mentions(QUOTA_WORDS) => Cause::Quota,
+            _ if self.mentions(QUOTA_WORDS) || is_daily_quota(error) => Cause::Quota,
             _ if self.mentions(LENGTH_WORDS) => Cause::PromptTooLong,
             Some(403) if self.mentions(&["moderation"]) => refusal(),
             Some(300..400 | 405) => Cause::Address,
@@ -192,6 +195,23 @@ impl Failure {
             | Cause::Answered(..) => ModelErrorKind::Request,
         }
     }
+}
+
+/// The items of a list, if it is one.
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// Gemini sends no `Retry-After`, and gives the wait among an error's details.
+fn retry_delay(error: &Value) -> Option<Duration> {
+    let delay = items(&error["details"]).find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
+}
+
+/// Gemini words a spent day's quota just as it does a minute's.
+fn is_daily_quota(error: &Value) -> bool {
+    let mut violations = items(&error["details"]).flat_map(|detail| items(&detail["violations"]));
+    violations.any(|it| it["quotaId"].as_str().is_some_and(|quota| quota.contains("PerDay")))
 }
 
 impl From<NetError> for Failure {

@@ -13,7 +13,17 @@ async fn only_passing_trouble_is_retried() {
     let gemini =
         |code, message| status(code, json!([{ "error": { "code": code, "message": message } }]));
     let overflow = json!({ "error": { "code": 400, "type": "exceed_context_size_error" } });
+    let detailed =
+        |detail| status(429, json!([{ "error": { "message": "m", "details": [detail] } }]));
+    let quota = |id| detailed(json!({ "violations": [{ "quotaId": id }] }));
+    let looping = json!({ "message": { "content": "a a a" }, "finish_reason": "repetition" });
     for (response, kind, words) in [
+        (quota("GenerateRequestsPerDayPerProjectPerModel"), Quota, "Add credit"),
+        (quota("GenerateRequestsPerMinutePerProjectPerModel"), Unavailable, "requests_per_minute"),
+        (coded(400, "billing_hard_limit_reached"), Quota, "spending limit"),
+        (error(400, "You have reached your specified API usage limits."), Quota, "spending limit"),
+        (gemini(400, "The count exceeds the maximum number of tokens allowed"), Request, "Shorten"),
+        (status(200, json!({ "choices": [looping] })), Unavailable, "gave up on the answer"),
         (error(401, "bad key"), Setup, "OPENAI_API_KEY"),
         (gemini(400, "API key not valid."), Setup, "OPENAI_API_KEY"),
         (error(404, "no such model"), Setup, "model's name"),

@@ -19,7 +19,11 @@ async fn finish_reasons_are_an_open_set() {
         (json!(""), Finish::Complete),
         (json!(null), Finish::Complete),
         (json!("length"), Finish::CutOff),
+        (json!("model_context_window_exceeded"), Finish::CutOff),
         (json!("content_filter"), Finish::Refused),
+        (json!("PROHIBITED_CONTENT"), Finish::Refused),
+        (json!("BLOCKLIST"), Finish::Refused),
+        (json!("SPII"), Finish::Refused),
         (json!("content_filter: RECITATION"), Finish::Refused),
     ] {
         let choice = json!({ "message": { "content": "a" }, "finish_reason": reason });

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimePrinter;
 use redraft_agents::provider::Settings;
 use redraft_agents::{Delta, ModelErrorKind};
+use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
 
@@ -38,7 +39,9 @@ async fn waits_double_with_jitter_and_each_is_reported() {
 #[tokio::test]
 async fn the_wait_that_a_provider_asks_for_is_obeyed() {
     let busy = || error(503, "busy");
+    let gemini = json!([{ "error": { "details": [{}, { "retryDelay": "0.150s" }] } }]);
     for (response, asked) in [
+        (status(429, gemini), millis(150)),
         (busy().header("retry-after", "1"), millis(1000)),
         (busy().header("retry-after", "9999").header("retry-after-ms", "80.5"), millis(80)),
         (busy().header("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT"), millis(0)),

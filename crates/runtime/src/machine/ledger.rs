@@ -13,6 +13,8 @@ use crate::models::Terms;
 
 /// The cap on an answer, where a budget needs one and neither the flow nor the price table has it.
 const ASSUMED_CAP: u32 = 8_192;
+/// The lowest cap that a budget sets, since the Responses API refuses any lower.
+const LEAST_CAP: u32 = 16;
 /// What a chat template may add to each message, and to the request.
 const TOKENS_PER_MESSAGE: usize = 24;
 
@@ -158,7 +160,7 @@ impl<Key: Ord + Default> Ledger<Key> {
             _ if self.budget.calls.is_some_and(|limit| taken.calls >= limit) => 0,
             room if room == full_cap => room,
             // An image cannot be cut short.
-            room if self.reserved.is_empty() && request.image.is_none() => room,
+            room @ LEAST_CAP.. if self.reserved.is_empty() && request.image.is_none() => room,
             _ => 0,
         };
         if cap == 0 {

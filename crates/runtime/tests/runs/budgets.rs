@@ -41,6 +41,18 @@ async fn the_cap_is_lowered_to_what_is_left_and_a_reply_that_hits_it_is_no_draft
     assert!(finish(runtime.resume("last").budget("tokens=50000".parse().unwrap())).await.approved);
 }
 
+#[tokio::test]
+async fn no_cap_is_lowered_below_what_providers_take() {
+    let model = Scripted::new().otherwise(|_| "A");
+    let flow = "steps: { writer: { role: writer, system: Write., prompt: Tea, next: end } }";
+    let (runtime, flow) = load(builder().model(model.clone()), flow);
+    for tokens in 0..300 {
+        let budget = Budget { tokens: Some(tokens), ..Budget::default() };
+        finish(runtime.start(&flow, crate::inputs(&flow), budget)).await;
+    }
+    assert_eq!(model.requests()[0].max_tokens, Some(16));
+}
+
 /// Takes a minute over each reply, and does not say what it took.
 #[derive(Clone)]
 struct SlowAndSilent(Scripted);
