@@ -9,6 +9,7 @@ use std::sync::{Arc, LazyLock};
 use async_openai::config::Config;
 use async_openai::error::OpenAIError;
 use async_openai::middleware::HttpRequestFactory;
+use async_openai::traits::RequestOptionsBuilder;
 use bytes::Bytes;
 use http::{HeaderMap, Method, Request, Response, Uri};
 use http_body_util::BodyExt;
@@ -84,8 +85,7 @@ impl Route {
 /// Posts JSON to one server.
 pub(super) struct Transport {
     post: Arc<Post>,
-    /// In the order of [`Route::ALL`].
-    clients: [async_openai::Client<Blank>; Route::ALL.len()],
+    client: async_openai::Client<Blank>,
 }
 
 struct Post {
@@ -100,20 +100,17 @@ impl Transport {
         let builder =
             BUILDER.as_ref().map_err(|error| format!("HTTP cannot be set up: {error}"))?;
         let post = Arc::new(Post { http, uris, headers });
-        let clients = Route::ALL.map(|route| {
-            let shared = post.clone();
-            let service = tower::service_fn(move |factory| {
-                let post = shared.clone();
-                async move {
-                    let body = post.exchange(route, factory).await;
-                    body.map(|body| reqwest::Response::from(Response::new(body)))
-                        .map_err(|failure| OpenAIError::Boxed(Box::new(failure)))
-                }
-            });
-            async_openai::Client::build(builder.clone(), Blank::default())
-                .with_http_service(service)
+        let shared = post.clone();
+        let service = tower::service_fn(move |factory| {
+            let post = shared.clone();
+            async move {
+                let body = post.exchange(factory).await;
+                body.map(|body| reqwest::Response::from(Response::new(body)))
+                    .map_err(|failure| OpenAIError::Boxed(Box::new(failure)))
+            }
         });
-        Ok(Self { post, clients })
+        let client = async_openai::Client::build(builder.clone(), Blank::default());
+        Ok(Self { post, client: client.with_http_service(service) })
     }
 
     pub(super) async fn whole<T: DeserializeOwned>(
@@ -121,8 +118,11 @@ impl Transport {
         route: Route,
         request: impl Serialize,
     ) -> Result<T, Failure> {
-        // With types of our own `chat` posts any JSON, and the client's service knows where.
-        let api = self.clients[route as usize].chat();
+        // With types of our own `chat` posts any JSON, to any path.
+        let api = match route {
+            Route::Chat => self.client.chat(),
+            other => self.client.chat().path(other.path())?,
+        };
         // It logs a body that it cannot decode, which may echo a key.
         let reply = api.create_byot(request).with_subscriber(Dispatch::none()).await;
         reply.map_err(|error| match error {
@@ -144,17 +144,18 @@ impl Transport {
 }
 
 impl Post {
-    async fn exchange(
-        &self,
-        route: Route,
-        factory: HttpRequestFactory,
-    ) -> Result<Vec<u8>, Failure> {
+    async fn exchange(&self, factory: HttpRequestFactory) -> Result<Vec<u8>, Failure> {
         // In a block, so that the request is freed once it is sent, and not kept until the reply.
-        let body = {
-            let body = { factory }.build().await?.body_mut().take().unwrap_or_default();
-            body.collect().await.map_err(OpenAIError::Reqwest)?.to_bytes()
+        let (route, body) = {
+            let (route, body) = Self::unpack({ factory }.build().await?);
+            (route, body.collect().await.map_err(OpenAIError::Reqwest)?.to_bytes())
         };
         route.read(self.send(route, body).await?).await
+    }
+
+    fn unpack(mut request: reqwest::Request) -> (Route, reqwest::Body) {
+        let route = Route::ALL.into_iter().find(|route| route.path() == request.url().path());
+        (route.unwrap_or(Route::Chat), request.body_mut().take().unwrap_or_default())
     }
 
     /// The body of a successful reply.
@@ -186,8 +187,8 @@ impl Config for Blank {
         HeaderMap::new()
     }
 
-    fn url(&self, _path: &str) -> String {
-        self.api_base().to_owned()
+    fn url(&self, path: &str) -> String {
+        [self.api_base(), path].concat()
     }
 
     fn query(&self) -> Vec<(&str, &str)> {
