@@ -40,7 +40,12 @@ pub async fn tail(stream: Option<impl AsyncRead + Unpin>, most_bytes: u64) -> io
             return Err(io::Error::other(format!("it wrote more than {} MiB", most_bytes >> 20)));
         }
     }
-    Ok(format!("{}{}", if dropped > 0 { "…" } else { "" }, String::from_utf8_lossy(&kept).trim()))
+    if dropped > 0 {
+        // The cut may have left half a secret, which no mask would match.
+        let word = kept[..TAIL_BYTES / 2].iter().position(u8::is_ascii_whitespace);
+        kept.splice(..word.unwrap_or(TAIL_BYTES / 2), "…".bytes());
+    }
+    Ok(String::from_utf8_lossy(&kept).trim().to_owned())
 }
 
 /// On Unix, ends a program and all that it started, when this is dropped or this process dies.
@@ -57,10 +62,20 @@ impl Group {
         let id = leader.id().and_then(|id| i32::try_from(id).ok());
         let sentry = id.and_then(|id| {
             let mut shell = Command::new("/bin/sh");
-            shell.args(["-c", "read -r _; kill -KILL 0"]).env_clear().process_group(id);
+            shell
+                .args(["-c", "trap '' TERM; read -r _; kill -KILL 0"])
+                .env_clear()
+                .process_group(id);
             shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
         });
         Self { id: id.and_then(rustix::process::Pid::from_raw), _sentry: sentry }
+    }
+
+    /// Asks them all to end.
+    pub fn terminate(&self) {
+        if let Some(id) = self.id {
+            let _ = rustix::process::kill_process_group(id, rustix::process::Signal::TERM);
+        }
     }
 }
 
@@ -69,6 +84,9 @@ impl Group {
     fn led_by(_: &Child) -> Self {
         Self { _sentry: None }
     }
+
+    /// Does nothing: only Unix has a way to ask.
+    pub fn terminate(&self) {}
 }
 
 impl Drop for Group {

@@ -24,9 +24,13 @@ const PROXIES: &str =
 /// How long a server has to end by itself once its input is closed.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// How long it then has after `SIGTERM`.
+const LAST_GRACE: Duration = Duration::from_secs(1);
+
 /// Dropping it kills the server and all that it started.
 pub(crate) struct Child {
-    _alive: oneshot::Sender<()>,
+    /// A message asks it to end first.
+    alive: oneshot::Sender<()>,
     ending: watch::Receiver<Option<Ending>>,
 }
 
@@ -52,22 +56,30 @@ impl Child {
         let errors = tail(process.stderr.take(), u64::MAX);
         let exit = async move {
             // Whatever it left running would hold the pipes open.
-            let _group = group;
+            let group = group;
             tokio::select! {
-                status = process.wait() => status.ok(),
-                _ = dropped => None,
+                status = process.wait() => return status.ok(),
+                asked = dropped => asked.ok()?,
             }
+            group.terminate();
+            timeout(LAST_GRACE, process.wait()).await.ok()?.ok()
         };
         tokio::spawn(async move {
             let (status, errors) = tokio::join!(exit, errors);
             report.send_replace(Some(Ending { status, last_words: errors.unwrap_or_default() }));
         });
-        Ok((Self { _alive: alive, ending }, pipes))
+        Ok((Self { alive, ending }, pipes))
     }
 
     /// How it ended, if it does so soon.
     pub(crate) async fn ending(&self) -> Option<Ending> {
         await_ending(self.ending.clone()).await
+    }
+
+    /// Asks it to end, and kills it if it does not.
+    pub(crate) async fn terminate(self) {
+        let _ = self.alive.send(());
+        await_ending(self.ending).await;
     }
 
     pub(crate) async fn kill(self) -> Option<Ending> {
@@ -99,12 +111,7 @@ fn command(program: &Program) -> Result<Command, Error> {
 impl Ending {
     /// Adds the end of standard error to an error.
     pub(crate) fn quote(&self, error: &mut Error, secrets: &Secrets) {
-        // The cut may have left half a secret, which no mask would match.
-        let words = self
-            .last_words
-            .strip_prefix('…')
-            .map_or(&*self.last_words, |cut| cut.trim_start_matches(|c: char| !c.is_whitespace()));
-        let mut words = words.to_owned();
+        let mut words = self.last_words.clone();
         secrets.mask(&mut words, 0);
         let lines = words.lines().map(|line| secrets.quote(line));
         let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();

@@ -101,7 +101,7 @@ impl Connection {
     async fn read_pages(&self) -> Result<Vec<Tool>, Error> {
         let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
         for _ in 0..MOST_PAGES {
-            let request = PaginatedRequestParams::default().with_cursor(cursor);
+            let request = PaginatedRequestParams::default().with_cursor(cursor.clone());
             let page = self.session.list_tools(Some(request)).await.map_err(Error::of_request)?;
             for tool in page.tools {
                 let mut tool = Tool {
@@ -115,7 +115,8 @@ impl Connection {
                 bytes += tool.parameters.to_string().len();
                 tools.push(tool);
             }
-            cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
+            // An empty cursor is a cursor too. A server that means the end by it gives it again.
+            cursor = page.next_cursor.filter(|next| Some(next) != cursor.as_ref());
             if bytes > MOST_LISTED_BYTES {
                 break;
             } else if cursor.is_none() {
@@ -163,13 +164,14 @@ impl Connection {
         self.session.is_transport_closed()
     }
 
-    /// Ends the session, and gives a server that it started two seconds to end by itself.
+    /// Ends the session, and gives a server that it started two seconds to end by itself, and then
+    /// one more after `SIGTERM`.
     pub async fn close(mut self) {
         let _ = timeout(CLOSE_TIMEOUT, self.session.close()).await;
         if let Some(child) = self.child
             && child.ending().await.is_none()
         {
-            child.kill().await;
+            child.terminate().await;
         }
     }
 }

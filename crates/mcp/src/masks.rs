@@ -5,9 +5,6 @@ use reqwest::Url;
 
 use crate::{Address, Server};
 
-/// Hosted servers put a token in the path. Shorter segments are words such as `mcp`.
-const SHORTEST_PATH_TOKEN: usize = 16;
-
 #[derive(Default)]
 pub(crate) struct Masks {
     /// Whatever may be a credential.
@@ -22,13 +19,18 @@ impl Masks {
         server.secrets.iter().for_each(|secret| masks.add(secret, true));
         match &server.address {
             Address::Command(program) => {
-                for (name, value) in &program.variables {
-                    masks.add_variable(name, value);
+                let credentials = program.variables.iter().filter(|(name, _)| is_credential(name));
+                credentials.for_each(|(_, value)| masks.add(value, true));
+                let values = program.variables.iter().map(|(_, value)| value);
+                for secrets in [&mut masks.errors, &mut masks.outputs] {
+                    secrets.add_logins(values.clone().chain(&program.arguments).cloned());
                 }
-                program.arguments.iter().for_each(|argument| masks.add_password(argument));
             }
             Address::Url { url, headers } => {
-                masks.add_url(url);
+                if let Ok(url) = Url::parse(url) {
+                    masks.errors.add_within(&url);
+                    masks.outputs.add_within(&url);
+                }
                 for (name, value) in headers {
                     // A server may quote the token without its scheme.
                     let token = value.split_whitespace().last().unwrap_or_default();
@@ -38,34 +40,6 @@ impl Masks {
             }
         }
         masks
-    }
-
-    fn add_variable(&mut self, name: &str, value: &str) {
-        if is_credential(name) {
-            self.add(value, true);
-        }
-        self.add_password(value);
-    }
-
-    fn add_url(&mut self, text: &str) {
-        self.add_password(text);
-        let Ok(url) = Url::parse(text) else { return };
-        self.add(url.username(), false);
-        let spellings = url.query().unwrap_or_default().split('&').filter(|it| !it.is_empty());
-        for ((name, value), spelling) in url.query_pairs().zip(spellings) {
-            self.add(&value, is_credential(&name));
-            self.add(spelling, is_credential(&name));
-        }
-        for segment in url.path().split('/').filter(|it| it.len() >= SHORTEST_PATH_TOKEN) {
-            self.add(segment, false);
-        }
-    }
-
-    fn add_password(&mut self, text: &str) {
-        if let Some(password) = Url::parse(text).ok().as_ref().and_then(Url::password) {
-            self.errors.add_with_login(text);
-            self.add(password, true);
-        }
     }
 
     fn add(&mut self, value: &str, is_certain: bool) {

@@ -124,7 +124,7 @@ async fn errors_and_logs_hold_no_secret() {
     let (url, _) = serve().await;
     let bearer = format!("Bearer {TOKEN}");
     let locked = at(&format!("{url}/locked?sig=hush%2Bhush"), &[("Authorization", &bearer)]);
-    let expected = "it answered HTTP 401 Unauthorized: /locked?[redacted] [redacted]?";
+    let expected = "it answered HTTP 401 Unauthorized: /locked?sig=[redacted] [redacted]?";
     assert_eq!(refusal(&locked).await.message, expected);
 
     // Bound but not listening, so the port is ours and refuses.

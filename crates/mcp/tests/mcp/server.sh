@@ -17,8 +17,8 @@ while read -r line; do
   *'"server/discover"'*) answer '{"resultType":"complete","supportedVersions":["2026-07-28"],"capabilities":{"tools":{}},"ttlMs":0,"cacheScope":"private"}' ;;
   *'"initialize"'*) answer '{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"test","version":"1"}}' ;;
   endless:*'"tools/list"'*) page again ',"nextCursor":"'"$id"'"' ;;
-  *'"cursor":"next"'*) page second ;;
-  *'"tools/list"'*) page first ',"nextCursor":"next"' ;;
+  *'"cursor":""'*) page second ;;
+  *'"tools/list"'*) page first ',"nextCursor":""' ;;
   *'"hello"'*) say 'Hello' ;;
   *'"variables"'*) env >variables && say "The token is $SERVICE_TOKEN in $REGION" ;;
   *'"fail"'*) answer '{"content":[{"type":"text","text":"No such file"}],"isError":true}' ;;
@@ -33,3 +33,8 @@ while read -r line; do
   esac
 done
 echo 'input closed' >>heard
+if [ "$1" = stubborn ]; then
+  trap 'echo terminated >>heard; exit' TERM
+  sleep 600 &
+  wait
+fi

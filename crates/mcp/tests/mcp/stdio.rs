@@ -161,6 +161,13 @@ mod endings {
         all_end(&ids).await;
     }
 
+    #[tokio::test]
+    async fn a_server_that_outlives_its_input_is_asked_to_end_before_it_is_killed() {
+        let (connection, folder) = open("stubborn", |_| ()).await;
+        connection.close().await;
+        assert!(read(&folder, "heard").ends_with("input closed\nterminated\n"));
+    }
+
     /// Runs itself as the program to be killed.
     #[tokio::test]
     async fn so_does_a_killed_program() {
