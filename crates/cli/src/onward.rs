@@ -13,7 +13,7 @@ const MORE_ROUNDS: u32 = 2;
 /// Nothing, if the run cannot go on.
 pub(crate) fn lines(result: &RunResult, width: usize) -> Vec<Line> {
     let resume = |heading, options: &str| offer(heading, command(result, options));
-    let is_loop_spent = matches!(result.reason, Some(Reason::LoopLimit | Reason::Stalled));
+    let is_loop_spent = result.reason.is_some_and(Reason::is_spent_loop);
     let more = format!("--more {MORE_ROUNDS}");
     match (Standing::of(result), result.spent_budget) {
         (Standing::Waiting, _) => {

@@ -52,6 +52,16 @@ pub fn time(duration: Duration) -> String {
     }
 }
 
+/// As [`time`].
+pub fn millis(millis: u64) -> String {
+    time(Duration::from_millis(millis))
+}
+
+/// What is not known is never shown as nothing.
+pub fn or_unknown(figure: Option<String>) -> String {
+    figure.unwrap_or_else(|| "unknown".to_owned())
+}
+
 /// In the largest whole unit.
 pub fn age(since: Timestamp) -> String {
     match Timestamp::now().as_second() - since.as_second() {

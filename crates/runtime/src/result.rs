@@ -200,6 +200,11 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Whether [more rounds](crate::Resume::more) would let the run go on.
+    pub fn is_spent_loop(self) -> bool {
+        matches!(self, Self::LoopLimit | Self::Stalled)
+    }
+
     /// What happened, as a clause.
     pub fn explain(self) -> &'static str {
         match self {

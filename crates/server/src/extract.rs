@@ -12,6 +12,9 @@ use tokio::time::timeout;
 use crate::error::{ApiError, Code};
 use crate::{Service, Settings};
 
+pub(crate) const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
+pub(crate) const LAST_EVENT_ID: &str = "Last-Event-ID";
+
 /// A JSON body. No body at all reads as `{}`.
 pub(crate) struct Body<T>(pub T);
 
@@ -84,10 +87,57 @@ impl<S: Send + Sync> FromRequestParts<S> for Named {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        // The last, since the router may be nested under a path with variables of its own.
-        match Path::<Vec<String>>::from_request_parts(parts, state).await {
-            Ok(Path(mut names)) => Ok(Self(names.pop().unwrap_or_default())),
-            Err(rejection) => Err(ApiError::new(Code::BadRequest, rejection.body_text())),
-        }
+        let Names([name]) = Names::from_request_parts(parts, state).await?;
+        Ok(Self(name))
     }
+}
+
+/// The route's own variables. It may be nested under a path that has others before them.
+pub(crate) struct Names<const N: usize>(pub [String; N]);
+
+impl<const N: usize, S: Send + Sync> FromRequestParts<S> for Names<N> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let all = Path::<Vec<String>>::from_request_parts(parts, state).await;
+        let all =
+            all.map_err(|rejection| ApiError::new(Code::BadRequest, rejection.body_text()))?;
+        let own = all.last_chunk().cloned().map(Self);
+        own.ok_or_else(|| ApiError::new(Code::Internal, "the route has too few variables"))
+    }
+}
+
+/// The [`IDEMPOTENCY_KEY`], if there is one.
+pub(crate) struct Key(pub Option<String>);
+
+impl<S: Sync> FromRequestParts<S> for Key {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        let read = |key: &str| (!key.is_empty()).then(|| key.to_owned());
+        header(parts, IDEMPOTENCY_KEY, "text", read).map(Self)
+    }
+}
+
+/// The number in [`LAST_EVENT_ID`], or 0.
+pub(crate) struct LastEventId(pub u64);
+
+impl<S: Sync> FromRequestParts<S> for LastEventId {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        let number = header(parts, LAST_EVENT_ID, "an event's number", |text| text.parse().ok())?;
+        Ok(Self(number.unwrap_or(0)))
+    }
+}
+
+fn header<T>(
+    parts: &Parts,
+    name: &str,
+    kind: &str,
+    read: impl Fn(&str) -> Option<T>,
+) -> Result<Option<T>, ApiError> {
+    let refusal = || ApiError::new(Code::BadRequest, format!("{name} must be {kind}")).at(name);
+    let value = parts.headers.get(name);
+    value.map(|value| value.to_str().ok().and_then(read).ok_or_else(refusal)).transpose()
 }

@@ -62,10 +62,7 @@ fn objections(result: &RunResult) -> impl Iterator<Item = &Judgement> {
 
 fn objection(gate: &Judgement, is_current: bool, width: usize) -> Vec<Line> {
     const MARGIN: &str = "    ";
-    let mut entry = Entry::verdict(gate);
-    if !is_current {
-        entry.add(Tone::Plain, "on an earlier draft");
-    }
+    let entry = Entry::standing_verdict(gate, is_current);
     let feedback = wrap(&entry.detail, width.saturating_sub(MARGIN.len()), MOST_FEEDBACK_ROWS);
     let feedback = feedback.iter().map(|row| Line::plain(format!("{MARGIN}{row}")));
     std::iter::once(Line::plain("  ").then(&entry.heading())).chain(feedback).collect()

@@ -1,14 +1,13 @@
 //! One thing that happened, in words but not yet laid out.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use indexmap::IndexSet;
 use redraft_graph::Turn;
 use redraft_runtime::agents::Passage;
 use redraft_runtime::{Action, Event, Judgement, Reason, ToolOutcome, ToolRun};
 
-use super::figures::{count, time};
+use super::figures::{count, millis};
 use crate::output::{Line, Tone, wrap};
 
 /// A plain line holds as much of a detail as fits in so many rows of this width.
@@ -76,6 +75,15 @@ impl Entry {
         Self { detail: judgement.feedback.to_string(), ..entry }
     }
 
+    /// A gate's latest verdict, which need not be about the draft that is in view.
+    pub(super) fn standing_verdict(judgement: &Judgement, is_current: bool) -> Self {
+        let mut entry = Self::verdict(judgement);
+        if !is_current {
+            entry.add(Tone::Plain, "on an earlier draft");
+        }
+        entry
+    }
+
     pub(super) fn search(
         step: Arc<str>,
         knowledge: &str,
@@ -104,7 +112,7 @@ impl Entry {
             ToolOutcome::Failed => Self::trouble(step, format!("{tool} failed"), text),
             ToolOutcome::Refused => Self::trouble(step, format!("{tool} was not run"), text),
         };
-        entry.add(Tone::Faint, time(Duration::from_millis(call.millis)));
+        entry.add(Tone::Faint, millis(call.millis));
         entry
     }
 

@@ -11,7 +11,7 @@ use redraft_runtime::{
 
 use super::ending;
 use super::entry::{Entry, Mark};
-use super::figures::{count, date, length, spending, time};
+use super::figures::{count, date, length, millis, spending};
 use super::page::{Page, SEPARATOR, readable};
 use crate::onward;
 use crate::output::{Line, Tone};
@@ -263,9 +263,8 @@ fn summary(visit: &Visit, asks: bool) -> Entry {
     entry
 }
 
-fn cost(usage: Usage, millis: Option<u64>) -> Vec<Line> {
+fn cost(usage: Usage, took: Option<u64>) -> Vec<Line> {
     let [_, tokens, dollars, _] = spending(&usage, Duration::ZERO);
     let spent = [tokens, dollars].into_iter().filter(|_| usage.calls > 0);
-    let took = millis.map(Duration::from_millis).map(time);
-    spent.chain(took).map(|fact| Line::new(Tone::Faint, fact)).collect()
+    spent.chain(took.map(millis)).map(|fact| Line::new(Tone::Faint, fact)).collect()
 }

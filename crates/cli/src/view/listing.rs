@@ -1,11 +1,9 @@
 //! Stored runs, as a table.
 
-use std::time::Duration;
-
 use console::truncate_str;
 use redraft_runtime::RunResult;
 
-use super::figures::{age, dollars, short_id, time};
+use super::figures::{age, cost, millis, or_unknown, short_id};
 use super::table::{self, GAP};
 use crate::output::{Line, Tone, harmless};
 use crate::standing;
@@ -40,8 +38,8 @@ fn cells(run: &RunResult) -> [Line; HEADINGS.len()] {
         Line::plain(cut(&run.flow, MOST_FLOW_COLUMNS)),
         if run.approved { status.and(Tone::Good, ", approved") } else { status },
         Line::plain(run.usage.calls.to_string()),
-        Line::plain(run.usage.usd.map_or_else(|| "unknown".to_owned(), dollars)),
-        Line::plain(time(Duration::from_millis(run.millis))),
+        Line::plain(or_unknown(cost(&run.usage))),
+        Line::plain(millis(run.millis)),
     ]
 }
 

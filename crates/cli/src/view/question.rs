@@ -18,10 +18,7 @@ pub(super) fn present(question: &Question, result: &RunResult) {
     for gate in &result.gates {
         let is_beside = flow_of(&gate.step) == flow_of(&question.step);
         if is_current(gate) || (is_beside && gate.action != Action::Proceed) {
-            let mut entry = Entry::verdict(gate);
-            if !is_current(gate) {
-                entry.add(Tone::Plain, "on an earlier draft");
-            }
+            let entry = Entry::standing_verdict(gate, is_current(gate));
             page.gap();
             page.heading(&entry);
             page.quote(&entry.detail);

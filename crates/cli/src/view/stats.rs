@@ -1,11 +1,9 @@
 //! A flow's statistics, as tables.
 
-use std::time::Duration;
-
 use redraft_runtime::stats::{Costs, GateStats, OutcomeStats, Rates, RoundStats, StepStats};
 use redraft_runtime::{Stats, Status};
 
-use super::figures::{cost, count, date, dollars, grouped, short_id, time};
+use super::figures::{cost, count, date, dollars, grouped, millis, or_unknown, short_id};
 use super::page::{Page, SEPARATOR};
 use super::table;
 use crate::output::{Line, Tone};
@@ -98,7 +96,7 @@ fn round(gate: &GateStats, round: &RoundStats) -> [Line; 6] {
 }
 
 fn step(step: &StepStats) -> [Line; 7] {
-    let total = cost(&step.usage).map_or_else(|| money(None), Line::plain);
+    let total = Line::plain(or_unknown(cost(&step.usage)));
     let [cost, high_cost, time, high_time] = costs(&step.per_visit);
     let name = Line::plain(&step.step);
     [name, number(step.visits), cost, high_cost, time, high_time, total]
@@ -123,17 +121,17 @@ fn spend(stats: &Stats) -> String {
         (Some(all), None) => format!("{} on {calls}, and no piece is approved", dollars(all)),
         (None, _) => format!(
             "{}, since some of the {calls} had no price or no token count; costs above leave those out",
-            cost(&stats.usage).unwrap_or_else(|| "unknown".to_owned())
+            or_unknown(cost(&stats.usage))
         ),
     }
 }
 
 /// The median and the 95th percentile of cost, and then of time.
 pub(super) fn costs(costs: &Costs) -> [Line; 4] {
-    let Some(millis) = costs.millis else { return [NOTHING; 4].map(Line::plain) };
-    let time = |millis| Line::plain(time(Duration::from_millis(millis)));
+    let Some(took) = costs.millis else { return [NOTHING; 4].map(Line::plain) };
+    let time = |took| Line::plain(millis(took));
     let (median, p95) = costs.usd.map(|usd| (usd.median, usd.p95)).unzip();
-    [money(median), money(p95), time(millis.median), time(millis.p95)]
+    [money(median), money(p95), time(took.median), time(took.p95)]
 }
 
 pub(super) fn version(flow: &NamedFlow, version: &str) -> String {
@@ -146,7 +144,7 @@ pub(super) fn number(number: u64) -> Line {
 }
 
 pub(super) fn money(usd: Option<f64>) -> Line {
-    Line::plain(usd.map_or("unknown".to_owned(), dollars))
+    Line::plain(or_unknown(usd.map(dollars)))
 }
 
 pub(super) fn gain(gain: Option<f64>) -> Line {

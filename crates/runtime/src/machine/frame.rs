@@ -173,7 +173,7 @@ impl Frame {
     /// A draft that passes every gate makes up for a loop that ran out.
     pub(super) fn clear_if_passed(&mut self) {
         if self.board.has_passed() {
-            self.reasons.retain(|reason| !matches!(reason, Reason::LoopLimit | Reason::Stalled));
+            self.reasons.retain(|reason| !reason.is_spent_loop());
             self.spent = None;
         }
     }

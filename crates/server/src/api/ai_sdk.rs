@@ -6,18 +6,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
 use futures_util::{FutureExt, StreamExt, stream};
 use redraft_runtime::{Event, Flow};
 use serde_json::{Value, json};
 
 use super::conversation::{Conversation, Said};
-use super::runs::idempotency_key;
 use super::sse;
 use crate::Service;
 use crate::error::ApiError;
-use crate::extract::{Body, Named};
+use crate::extract::{Body, Key, Named};
 use crate::service::Order;
 
 /// A data part is replaced whole. Sending a draft again only once it has grown by this fraction keeps
@@ -27,12 +25,12 @@ const GROWTH: usize = 32;
 pub(super) async fn chat(
     State(service): State<Service>,
     Named(name): Named,
-    headers: HeaderMap,
+    Key(key): Key,
     Body(conversation): Body<Conversation>,
 ) -> Result<Response, ApiError> {
     let flow = service.flow(&name)?;
     let inputs = conversation.into_inputs(&flow)?;
-    let order = Order { inputs, key: idempotency_key(&headers)?, streams: true };
+    let order = Order { inputs, key, streams: true };
     let id = service.start(&flow, order).await?;
 
     let start = json!({ "type": "start", "messageId": id });

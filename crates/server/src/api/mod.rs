@@ -17,6 +17,7 @@ use redraft_runtime::{Event, RunResult};
 use serde_json::Value;
 
 use crate::Service;
+use crate::extract::{IDEMPOTENCY_KEY, LAST_EVENT_ID};
 
 fn endpoints() -> Vec<Endpoint> {
     let (get, post) = (Method::GET, Method::POST);
@@ -39,7 +40,7 @@ fn endpoints() -> Vec<Endpoint> {
             .json::<status::FlowList>(200, "The served flows, and the files that do not load"),
         Endpoint::new(&post, START, "startRun", runs::start)
             .query::<runs::Manner>()
-            .header(runs::IDEMPOTENCY_KEY, same_run)
+            .header(IDEMPOTENCY_KEY, same_run)
             .body::<runs::NewRun>()
             .json::<RunResult>(200, "With `wait`, the run once it has stopped")
             .json::<RunResult>(202, run_once_stored),
@@ -47,12 +48,12 @@ fn endpoints() -> Vec<Endpoint> {
             RunResult,
         >>(
             200,
-            "This server's runs, newest first",
+            "The runs of this server, with the newest first",
         ),
         Endpoint::new(&get, "/v1/runs/{id}", "getRun", runs::show)
             .json::<RunResult>(200, "Where the run stands"),
         Endpoint::new(&get, "/v1/runs/{id}/events", "followRun", runs::events)
-            .header(runs::LAST_EVENT_ID, "Leaves out the events up to this one")
+            .header(LAST_EVENT_ID, "Leaves out the events up to this one")
             .reply::<Event>(200, EVENT_STREAM, "An event in each `data`, until the run stops"),
         Endpoint::new(&get, "/v1/runs/{id}/images/{sha256}", "getImage", images::show)
             .reply::<String>(200, "image/*", "The file of an image that the run has made"),
@@ -64,11 +65,11 @@ fn endpoints() -> Vec<Endpoint> {
         Endpoint::new(&post, "/v1/runs/{id}/cancel", "cancelRun", runs::cancel)
             .json::<RunResult>(200, "The cancelled run"),
         Endpoint::new(&post, "/v1/flows/{name}/chat", "chat", ai_sdk::chat)
-            .header(runs::IDEMPOTENCY_KEY, same_run)
+            .header(IDEMPOTENCY_KEY, same_run)
             .body::<conversation::Conversation>()
             .reply::<Value>(200, EVENT_STREAM, "The AI SDK's UI message stream"),
         Endpoint::new(&post, "/v1/chat/completions", "complete", openai::complete)
-            .header(runs::IDEMPOTENCY_KEY, same_run)
+            .header(IDEMPOTENCY_KEY, same_run)
             .body::<openai::CompletionRequest>()
             .reply::<Value>(200, EVENT_STREAM, completion)
             .json::<Value>(200, completion),

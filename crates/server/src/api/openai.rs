@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::HeaderMap;
 use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response};
 use futures_util::{FutureExt, StreamExt, stream};
@@ -14,11 +13,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::conversation::{Conversation, Message, Said};
-use super::runs::idempotency_key;
 use super::sse;
 use crate::Service;
 use crate::error::{ApiError, Refusal};
-use crate::extract::{Body, Named};
+use crate::extract::{Body, Key, Named};
 use crate::service::Order;
 
 /// Other keys, such as `temperature`, are ignored: the flow decides them.
@@ -41,13 +39,13 @@ struct StreamOptions {
 
 pub(super) async fn complete(
     State(service): State<Service>,
-    headers: HeaderMap,
+    Key(key): Key,
     Body(request): Body<CompletionRequest>,
 ) -> Result<Response, ApiError> {
     let CompletionRequest { model, messages, inputs, stream, stream_options } = request;
     let flow = service.flow(&model).map_err(|error| error.at("model"))?;
     let inputs = Conversation { messages, inputs }.into_inputs(&flow)?;
-    let order = Order { inputs, key: idempotency_key(&headers)?, streams: false };
+    let order = Order { inputs, key, streams: false };
     let completion =
         Completion { run: service.start(&flow, order).await?, model, created: Timestamp::now() };
     if stream != Some(true) {

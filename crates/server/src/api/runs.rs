@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
 use axum::response::Response;
 use futures_util::StreamExt;
 use redraft_runtime::{Answer, Content, Filter, Reason, RunResult, Status, Timestamp};
@@ -13,11 +13,9 @@ use serde_json::{Map, Value};
 use super::sse;
 use crate::Service;
 use crate::error::{ApiError, Code};
-use crate::extract::{Body, Named, Params};
+use crate::extract::{Body, IDEMPOTENCY_KEY, Key, LastEventId, Named, Params};
 use crate::service::{Continuation, Order};
 
-pub(super) const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
-pub(super) const LAST_EVENT_ID: &str = "Last-Event-ID";
 const USUAL_LIMIT: u32 = 50;
 const HIGHEST_LIMIT: u32 = 1_000;
 
@@ -42,27 +40,12 @@ pub(super) async fn start(
     State(service): State<Service>,
     Named(flow): Named,
     Params(manner): Params<Manner>,
-    headers: HeaderMap,
+    Key(key): Key,
     Body(NewRun { inputs }): Body<NewRun>,
 ) -> Result<(StatusCode, Json<RunResult>), ApiError> {
-    let order = Order { inputs, key: idempotency_key(&headers)?, streams: manner.stream };
+    let order = Order { inputs, key, streams: manner.stream };
     let id = service.start(&service.flow(&flow)?, order).await?;
     manner.report(&service, &id).await
-}
-
-pub(super) fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, ApiError> {
-    header(headers, IDEMPOTENCY_KEY, "text", |key| (!key.is_empty()).then(|| key.to_owned()))
-}
-
-fn header<T>(
-    headers: &HeaderMap,
-    name: &str,
-    kind: &str,
-    read: impl Fn(&str) -> Option<T>,
-) -> Result<Option<T>, ApiError> {
-    let refusal = || ApiError::new(Code::BadRequest, format!("{name} must be {kind}")).at(name);
-    let value = headers.get(name);
-    value.map(|value| value.to_str().ok().and_then(read).ok_or_else(refusal)).transpose()
 }
 
 impl Manner {
@@ -120,10 +103,9 @@ pub(super) async fn show(
 pub(super) async fn events(
     State(service): State<Service>,
     Named(id): Named,
-    headers: HeaderMap,
+    LastEventId(after): LastEventId,
 ) -> Result<Response, ApiError> {
-    let after = header(&headers, LAST_EVENT_ID, "an event's number", |text| text.parse().ok())?;
-    let events = service.follow(&id, after.unwrap_or(0)).await?;
+    let events = service.follow(&id, after).await?;
     Ok(sse::response(events.map(|(number, event)| match number {
         Some(number) => sse::data(&event).id(number.to_string()),
         None => sse::data(&event),
@@ -186,10 +168,10 @@ pub(super) async fn resume(
     State(service): State<Service>,
     Named(id): Named,
     Params(manner): Params<Manner>,
-    headers: HeaderMap,
+    Key(key): Key,
     Body(resumption): Body<Resumption>,
 ) -> Result<(StatusCode, Json<RunResult>), ApiError> {
-    if headers.contains_key(IDEMPOTENCY_KEY) {
+    if key.is_some() {
         let message = "a resume takes no Idempotency-Key; to make it safe to repeat, send the \
                        run's `usage.calls` as `seen_calls`";
         return Err(ApiError::new(Code::BadRequest, message).at(IDEMPOTENCY_KEY));

@@ -2,7 +2,8 @@
 
 use maud::{Markup, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use redraft_runtime::{Action, Judgement, RunResult, Status, Timestamp, figures};
+use redraft_runtime::figures::{self, or_unknown};
+use redraft_runtime::{Action, Judgement, RunResult, Status, Timestamp, Usage};
 use serde_json::{Map, Value};
 
 use super::prose::prose;
@@ -105,11 +106,11 @@ pub(super) fn moment(at: Timestamp) -> Markup {
 }
 
 pub(super) fn dollars(usd: Option<f64>) -> String {
-    usd.map_or_else(|| "unknown".to_owned(), figures::dollars)
+    or_unknown(usd.map(figures::dollars))
 }
 
-pub(super) fn time(millis: u64) -> String {
-    figures::time(std::time::Duration::from_millis(millis))
+pub(super) fn cost(usage: &Usage) -> String {
+    or_unknown(figures::cost(usage))
 }
 
 /// A row of large figures, each under its name.

@@ -1,10 +1,11 @@
 //! The list of runs.
 
 use maud::{Markup, html};
+use redraft_runtime::figures::millis;
 use redraft_runtime::{RunResult, Status, Timestamp};
 use serde::Deserialize;
 
-use super::parts::{dollars, moment, notice, segment, status, tabs, time};
+use super::parts::{cost, moment, notice, segment, status, tabs};
 
 const VIEWS: [(Option<Status>, &str); 7] = [
     (None, "All"),
@@ -74,8 +75,8 @@ pub(super) fn table(runs: &[Listed]) -> Markup {
                         td { a href={ "runs/" (segment(&result.id)) } dir="auto" { (title) } }
                         td { (status(result)) }
                         td { (result.flow) }
-                        td.number.detail { (dollars(result.usage.usd)) }
-                        td.number.detail { (time(result.millis)) }
+                        td.number.detail { (cost(&result.usage)) }
+                        td.number.detail { (millis(result.millis)) }
                         td.number { (moment(result.started)) }
                     }
                 }

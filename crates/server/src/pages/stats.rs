@@ -2,11 +2,11 @@
 
 use maud::{Markup, html};
 use redraft_runtime::Stats;
-use redraft_runtime::figures::{count, grouped};
+use redraft_runtime::figures::{count, grouped, millis};
 use redraft_runtime::stats::{GateStats, OutcomeStats, RoundStats, RuleStats, StepStats};
 
 use super::charts::{Bar, columns, percent, rows, share};
-use super::parts::{dollars, headline_figures, message, notice, segment, standing, tabs, time};
+use super::parts::{cost, dollars, headline_figures, message, notice, segment, standing, tabs};
 
 /// The figures of the flow `chosen`, with a way to each of `flows`.
 pub(super) fn page(flows: &[&str], chosen: &str, stats: &Stats) -> Markup {
@@ -29,11 +29,11 @@ pub(super) fn page(flows: &[&str], chosen: &str, stats: &Stats) -> Markup {
 
 fn totals(stats: &Stats) -> Markup {
     let each = |figure: String| if stats.approved == 0 { "–".to_owned() } else { figure };
-    let median = stats.per_approved.millis.map(|millis| time(millis.median));
+    let median = stats.per_approved.millis.map(|spread| millis(spread.median));
     headline_figures(&[
         ("Runs", grouped(stats.runs)),
         ("Approved", percent(share(stats.approved, stats.runs))),
-        ("Spent", redraft_runtime::figures::cost(&stats.usage).unwrap_or_else(|| dollars(None))),
+        ("Spent", cost(&stats.usage)),
         ("Spent per approval", each(dollars(stats.spend_per_approved))),
         ("Median time to approval", each(median.unwrap_or_default())),
     ])
@@ -62,7 +62,7 @@ fn steps(steps: &[StepStats]) -> Markup {
                 name: step.step.clone(),
                 size: step.usage.usd.unwrap_or(0.0) / dearest,
                 tone: "busy",
-                figure: dollars(step.usage.usd),
+                figure: cost(&step.usage),
                 note: count(step.usage.calls, "call"),
             })))
         }
@@ -70,7 +70,7 @@ fn steps(steps: &[StepStats]) -> Markup {
             name: step.step.clone(),
             size: share(median(step), slowest),
             tone: "plain",
-            figure: time(median(step)),
+            figure: millis(median(step)),
             note: count(step.visits, "visit"),
         })))
     }

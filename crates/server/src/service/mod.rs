@@ -2,6 +2,8 @@
 
 mod adoption;
 mod follow;
+mod holding;
+mod keys;
 mod live;
 mod runs;
 mod stuck;
@@ -189,9 +191,5 @@ impl Service {
         let mut history = journal.history(id).await?;
         lock(&self.0.stuck).explain(&mut history.result);
         Ok(history)
-    }
-
-    fn live(&self, id: &str) -> Option<Arc<Live>> {
-        lock(&self.0.live).get(id).cloned()
     }
 }

@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use redraft_runtime::{
-    Answer, Budget, Error, Flow, JournalError, Reason, Run, RunResult, Start, Status,
-};
+use redraft_runtime::{Answer, Budget, Error, Flow, JournalError, Reason, RunResult, Status};
 use serde_json::{Map, Value};
 use tokio::sync::{OwnedSemaphorePermit, watch};
 use tracing::Instrument;
 
-use super::live::{Live, Log};
+use super::holding::is_followed;
 use super::{Service, lock};
 use crate::error::{ApiError, Code};
 
@@ -75,36 +73,6 @@ impl Service {
             }
             Err(error) => Err(error.into()),
         }
-    }
-
-    /// An [`Order`]'s key belongs to one flow of one server.
-    fn own_key(&self, flow: &Flow, key: &str) -> String {
-        serde_json::json!([self.0.host.name(), flow.graph().name(), key]).to_string()
-    }
-
-    /// The id of the run that an [`Order`] with this key has started, or would.
-    pub(crate) fn id_for(&self, flow: &Flow, key: &str) -> Arc<str> {
-        Start::id_for(&self.own_key(flow, key))
-    }
-
-    async fn started_with(
-        &self,
-        key: Option<&str>,
-        sent: &Map<String, Value>,
-    ) -> Result<Option<Arc<str>>, ApiError> {
-        let Some(id) = key.map(Start::id_for) else { return Ok(None) };
-        let stored = match self.history(&id).await {
-            Err(JournalError::NoSuchRun(_)) => return Ok(None),
-            history => history?.inputs,
-        };
-        // Read by the run's own copy of its flow, since the defaults may have been edited.
-        let source = self.runtime().journal().flow_of(&id).await?;
-        let flow = self.runtime().graph(source).map_err(Error::from)?;
-        if flow.inputs().accept(sent.clone().into()).is_ok_and(|inputs| inputs == stored) {
-            return Ok(Some(id));
-        }
-        let message = format!("this key started run {id}, which has other inputs");
-        Err(ApiError::new(Code::KeyReused, message).at("Idempotency-Key"))
     }
 
     /// Goes on with a run of a flow that is still served. Returns once that is stored.
@@ -195,73 +163,15 @@ impl Service {
     pub(super) fn spare_room(&self) -> Option<OwnedSemaphorePermit> {
         self.0.room.clone().try_acquire_owned().ok()
     }
-
-    /// Keeps a run's log until the run stops. Returns whether it had anything to do.
-    async fn hold(
-        &self,
-        mut run: Run,
-        flow: Arc<str>,
-        log: watch::Sender<Log>,
-        room: Option<OwnedSemaphorePermit>,
-    ) -> bool {
-        let (id, service) = (Arc::<str>::from(run.id()), self.clone());
-        let (held, is_held) = tokio::sync::oneshot::channel();
-        self.0.tasks.spawn(async move {
-            // A run that had nothing to do stores nothing, and is not taken in hand.
-            let Some(first @ (Some(_), _)) = run.next_numbered().await else { return };
-            log.send_modify(|log| log.push(first));
-            let (ended, result) = watch::channel(None);
-            let live = Arc::new(Live { log, result, canceller: run.canceller() });
-            lock(&service.0.live).insert(id.clone(), live.clone());
-            let _ = held.send(());
-            while let Some(entry) = run.next_numbered().await {
-                service.0.metrics.count_event(&flow, &entry.1);
-                live.log.send_modify(|log| log.push(entry));
-            }
-            let result = run.result().await.inspect(log_stop).ok();
-            drop(room);
-            service.let_go(&id, &live);
-            live.log.send_modify(|log| log.is_closed = true);
-            ended.send_replace(result);
-        });
-        is_held.await.is_ok()
-    }
-
-    fn let_go(&self, id: &str, live: &Arc<Live>) {
-        let mut runs = lock(&self.0.live);
-        // It may have been resumed already.
-        if runs.get(id).is_some_and(|current| Arc::ptr_eq(current, live)) {
-            runs.remove(id);
-        }
-    }
 }
 
 /// What a stopped run must be given to go on.
 fn need(run: &RunResult) -> &'static str {
-    match (run.status, run.reason) {
-        (Status::Completed, _) => "the run is already completed",
-        (Status::Waiting, _) => "the run needs a `question` with `approve`, `edit` or `reject`",
+    match run.status {
+        Status::Completed => "the run is already completed",
+        Status::Waiting => "the run needs a `question` with `approve`, `edit` or `reject`",
         _ if run.spent_budget.is_some() => "the run needs a higher `budget`",
-        (_, Some(Reason::LoopLimit | Reason::Stalled)) => "the run needs `more` rounds",
+        _ if run.reason.is_some_and(Reason::is_spent_loop) => "the run needs `more` rounds",
         _ => "the run has no way on; cancel it, or start another",
     }
-}
-
-fn is_followed(log: &watch::Sender<Log>, always: bool) -> impl Fn() -> bool + use<> {
-    let log = log.clone();
-    move || always || !log.is_closed()
-}
-
-fn log_stop(result: &RunResult) {
-    tracing::info!(
-        run = &*result.id,
-        flow = &*result.flow,
-        status = %result.status,
-        reason = result.reason.map(tracing::field::display),
-        approved = result.approved,
-        calls = result.usage.calls,
-        millis = result.millis,
-        "{}",
-        if result.interrupted { "run left for the next server" } else { "run stopped" }
-    );
 }

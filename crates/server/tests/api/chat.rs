@@ -138,5 +138,6 @@ async fn an_image_is_a_file_part_or_markdown_and_has_an_address() {
     let [id, sha256] = [&run["id"], &run["output"]["sha256"]].map(|it| it.as_str().unwrap());
     let file = desk.send(&format!("/v1/runs/{id}/images/{sha256}"), &[], None).await;
     assert_eq!(file.headers()["content-type"], "image/gif");
+    assert_eq!(file.headers()["x-content-type-options"], "nosniff");
     assert_eq!(desk.get(&format!("/v1/runs/{id}/images/0")).await.refusal(), "404 not_found");
 }

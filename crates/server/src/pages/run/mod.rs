@@ -5,15 +5,13 @@ pub(super) mod review;
 mod timeline;
 
 use maud::{Markup, html};
-use redraft_runtime::figures::{grouped, short_id};
+use redraft_runtime::figures::{grouped, millis, or_unknown, short_id};
 use redraft_runtime::graph::{self, draw::Progress};
 use redraft_runtime::{Event, History, Reason, RunResult, Status};
 
 use super::content::text;
 use super::flows::picture;
-use super::parts::{
-    dollars, headline_figures, label, moment, run_title, segment, sentence, status, time,
-};
+use super::parts::{cost, headline_figures, label, moment, run_title, segment, sentence, status};
 
 /// `flow` is the run's own copy, unless that names roles that this server lacks.
 pub(super) fn page(run: &History, flow: Option<&graph::Flow>) -> Markup {
@@ -32,9 +30,9 @@ pub(super) fn page(run: &History, flow: Option<&graph::Flow>) -> Markup {
             }
             (headline_figures(&[
                 ("Calls", grouped(usage.calls)),
-                ("Tokens", usage.tokens().map_or_else(|| "unknown".to_owned(), grouped)),
-                ("Cost", dollars(usage.usd)),
-                ("Time", time(result.millis)),
+                ("Tokens", or_unknown(usage.tokens().map(grouped))),
+                ("Cost", cost(&usage)),
+                ("Time", millis(result.millis)),
             ]))
         }
         div.with-side #run {

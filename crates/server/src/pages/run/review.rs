@@ -1,7 +1,7 @@
 //! What a person can do for a run that has stopped.
 
 use maud::{Markup, html};
-use redraft_runtime::figures::{self, grouped};
+use redraft_runtime::figures::{self, grouped, millis, or_unknown};
 use redraft_runtime::{
     Budget, Content, Event, History, ImageDraft, Question, Reason, RunResult, Status, json,
 };
@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::drafts::Drafts;
 use crate::pages::content::content;
 use crate::pages::form::{Field, form};
-use crate::pages::parts::{dollars, segment, time, verdicts};
+use crate::pages::parts::{cost, segment, verdicts};
 use crate::pages::prose::prose;
 
 const RESUME: &str = "resume?stream=true";
@@ -108,7 +108,7 @@ fn editor(form: &str, draft: &Content) -> Markup {
 /// The ways on, and out, for a run that stopped short.
 fn onward(run: &History) -> Option<Markup> {
     let result = &run.result;
-    let is_loop_spent = matches!(result.reason, Some(Reason::LoopLimit | Reason::Stalled));
+    let is_loop_spent = result.reason.is_some_and(Reason::is_spent_loop);
     let controls = match (result.status, result.spent_budget) {
         _ if result.flow_at_fault => None,
         (Status::Failed | Status::Cancelled, _) => Some(resume()),
@@ -153,12 +153,12 @@ fn more_rounds(run: &RunResult) -> Markup {
 /// A field for each limit that the run has.
 fn more_budget(run: &RunResult, limits: Budget, is_loop_spent: bool) -> Markup {
     let usage = run.usage;
-    let tokens = usage.tokens().map_or_else(|| "unknown".to_owned(), grouped);
+    let tokens = or_unknown(usage.tokens().map(grouped));
     let fields = [
         ("calls", "integer", "Calls", grouped(usage.calls), limits.calls.map(grouped)),
         ("tokens", "integer", "Tokens", tokens, limits.tokens.map(grouped)),
-        ("usd", "number", "Dollars", dollars(usage.usd), limits.usd.map(figures::dollars)),
-        ("time", "string", "Time, as 10m", time(run.millis), limits.time.map(figures::time)),
+        ("usd", "number", "Dollars", cost(&usage), limits.usd.map(figures::dollars)),
+        ("time", "string", "Time, as 10m", millis(run.millis), limits.time.map(figures::time)),
     ];
     let rounds = json!({ "type": "integer", "title": "More rounds" });
     html! {

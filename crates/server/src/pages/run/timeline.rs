@@ -1,12 +1,12 @@
 //! Where a run's time and money went, a visit to a row.
 
 use maud::{Markup, html};
-use redraft_runtime::{Event, History, Timestamp, ToolOutcome, ToolRun, Visit};
+use redraft_runtime::{Event, History, Timestamp, ToolOutcome, ToolRun, Visit, figures};
 
 use super::is_live;
 use crate::pages::charts::{Span, share, track};
 use crate::pages::content::content;
-use crate::pages::parts::{action, dollars, time};
+use crate::pages::parts::{action, dollars};
 
 pub(super) fn of(run: &History) -> Markup {
     let (starts, total) = working_clock(run);
@@ -21,7 +21,7 @@ pub(super) fn of(run: &History) -> Markup {
                     summary {
                         span.name { (visit.step) }
                         (track(&[Span { from: share(start, total), length: share(millis, total), tone }]))
-                        span.number { (visit.millis.map_or_else(|| "…".to_owned(), time)) }
+                        span.number { (visit.millis.map_or_else(|| "…".to_owned(), figures::millis)) }
                         @if visit.usage.calls > 0 {
                             (track(cost.filter(|usd| *usd > 0.0).map(|usd| Span::new(usd / dearest, "plain")).as_slice()))
                             span.number { (dollars(cost)) }
