@@ -20,6 +20,8 @@ use crate::{Error, Temporal, causes};
 const DECISIONS: usize = 32;
 /// Only this worker can make these, and one that had to wait for a slot would take it for dead.
 const TOOL_CALLS: usize = 10_000;
+/// A call that is dropped is paid for twice. Kubernetes waits 30 seconds before it kills.
+const GRACE: Duration = Duration::from_secs(25);
 /// How long a run waits for the worker that had it last, before any other may take it.
 const LOYALTY: Duration = Duration::from_secs(3);
 
@@ -34,9 +36,9 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// A worker for 64 calls at once, which gives them no time to finish when it stops.
+    /// A worker for 64 calls at once, which gives them 25 seconds to finish when it stops.
     pub fn new(temporal: Temporal, runtime: Runtime) -> Self {
-        Self { temporal, runtime, concurrency: 64, grace: Duration::ZERO, has_timers: true }
+        Self { temporal, runtime, concurrency: 64, grace: GRACE, has_timers: true }
     }
 
     /// How many calls, commands and requests it may have in flight.
