@@ -73,10 +73,11 @@ impl Follower {
         cancel: &CancellationToken,
     ) -> Result<RunResult, JournalError> {
         loop {
-            if let Some(result) = self.tell()
-                && !self.goes_on(cancel).await
-            {
-                return Ok(result);
+            // Resuming it may read as far as its next stop, and then there is nothing to wait for.
+            while let Some(result) = self.tell() {
+                if !self.goes_on(cancel).await {
+                    return Ok(result);
+                }
             }
             match self.tail.advance().await {
                 // The run goes on without this node, so an outage is only waited out.
