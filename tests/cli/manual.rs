@@ -31,7 +31,7 @@ cases:
 ";
 
 /// The code blocks in one language, each with the name of its page.
-fn blocks(language: &str) -> Vec<(String, String)> {
+pub(crate) fn blocks(language: &str) -> Vec<(String, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let pages = root.join("docs").read_dir().unwrap().map(|page| page.unwrap().path());
     let pages = pages.filter(|page| page.extension().is_some_and(|it| it == "md"));
@@ -45,7 +45,7 @@ fn blocks(language: &str) -> Vec<(String, String)> {
 }
 
 /// A folder with the shipped flows, and the files that the examples speak of.
-fn desk() -> Sandbox {
+pub(crate) fn desk() -> Sandbox {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let shipped = walkdir::WalkDir::new(root.join("flows")).into_iter().flatten();
     let sandbox = shipped.filter(|it| it.path().is_file()).fold(Sandbox::new(), |sandbox, file| {
@@ -126,7 +126,7 @@ fn instance(schema: &Value) -> Value {
     }
 }
 
-fn anything(request: &Request) -> Reply {
+pub(crate) fn anything(request: &Request) -> Reply {
     match request.body.pointer("/response_format/json_schema/schema") {
         _ if request.head.contains("/images/") => Reply::image(PICTURE),
         Some(schema) => Reply::Text(instance(schema).to_string()),

@@ -52,6 +52,8 @@ fn a_budget_holds_for_all_rows_on_all_workers_and_from_any_node() {
     assert_eq!(model.count(), 0);
     assert_eq!(within(&first, "calls=5").exits(3).json()["stopped"], "budget");
     assert_eq!(model.count(), 5);
+    // A new node finds a batch's runs in Temporal's list, which lags.
+    cluster.comes_to_hold(4);
     within(&second, "calls=5").exits(3);
     assert_eq!(model.count(), 5);
 

@@ -1,7 +1,9 @@
 //! A development server on loopback, and its workers.
 
+use std::fs::File;
 use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use redraft_temporal::Temporal;
@@ -9,6 +11,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::support::{Finish, Ran, Sandbox, Server};
+
+pub(super) const SERVER: &str = "server start-dev --db-filename temporal.db";
 
 pub(super) struct Cluster {
     pub address: String,
@@ -31,8 +35,24 @@ pub(super) struct Worker {
     _sandbox: Sandbox,
 }
 
+/// A port below those that the system hands out. One of those could go to another test, or to the
+/// server's own services, before the server has bound it or while it restarts.
 pub(super) fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    let next = || std::process::id() * 100 + TAKEN.fetch_add(1, Ordering::Relaxed);
+    let mut ports = std::iter::repeat_with(|| u16::try_from(20_000 + next() % 10_000).unwrap());
+    ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+}
+
+/// A test that fails shows what its server and its workers said.
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.server = None;
+        if std::thread::panicking() {
+            let log = std::fs::read_to_string(self.folder.path().join("log"));
+            eprintln!("{}", log.unwrap_or_default());
+        }
+    }
 }
 
 /// As `eventually`, for what takes long, or is costly to ask.
@@ -56,17 +76,20 @@ impl Cluster {
     /// Kills the server, if there is one, and starts another on its database.
     pub(super) fn restart(&mut self) {
         self.server = None;
-        let mut command =
-            self.temporal(&["server", "start-dev", "--headless", "--ip", "127.0.0.1"]);
-        command.args(["--port", &self.port, "--db-filename", "temporal.db"]);
+        let mut command = self.temporal(&Vec::from_iter(SERVER.split(' ')));
+        command.args(["--headless", "--ip", "127.0.0.1", "--port", &self.port]);
         command.args(["--dynamic-config-value", "frontend.enableServerVersionCheck=false"]);
-        let server = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let server = command.stdout(Stdio::null()).stderr(self.log()).spawn();
         let mut server = Process(server.expect("`temporal` is not on the PATH"));
         in_time("the server", || {
             assert_eq!(server.0.try_wait().unwrap(), None, "the server has ended");
             self.tool(&["workflow", "count"]).code == Some(0)
         });
         self.server = Some(server);
+    }
+
+    fn log(&self) -> File {
+        File::options().create(true).append(true).open(self.folder.path().join("log")).unwrap()
     }
 
     fn temporal(&self, arguments: &[&str]) -> Command {
@@ -95,7 +118,7 @@ impl Cluster {
 
     pub(super) fn worker_in(&self, sandbox: Sandbox) -> Worker {
         let mut command = self.command(&sandbox, &["worker"]);
-        let process = Process(command.stderr(Stdio::null()).spawn().unwrap());
+        let process = Process(command.stderr(self.log()).spawn().unwrap());
         Worker { process, _sandbox: sandbox }
     }
 

@@ -24,11 +24,13 @@ fn any_node_has_the_events_the_inbox_and_the_keys_of_all() {
     });
     assert_eq!((id(&started), &started["status"]), (id(&repeated), &"running".into()));
     let run = format!("v1/runs/{}", id(&started));
+    let live = first.request(&format!("{run}/events"), None).send().unwrap();
     let _worker = cluster.worker(&model);
 
     let events = second.get(&format!("{run}/events"));
     assert_has(&events, "run_stopped");
-    assert_eq!(events, first.get(&format!("{run}/events")));
+    // A stream that is idle for long has comments, to keep it alive.
+    assert_eq!(events.replace(":\n\n", ""), live.text().unwrap().replace(":\n\n", ""));
     let unwanted = first.start_run("Coffee");
     second.stopped(&unwanted);
     in_time("the inbox", || second.get("v1/runs?status=waiting").matches("Send it?").count() == 2);
