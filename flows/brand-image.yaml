@@ -6,6 +6,9 @@ description: An image must pass a size check and a review of its composition, or
 inputs:
   subject: string
 
+models:                          # whichever is chosen; the caps bound what a run can cost
+  default: { max_input_tokens: 32000, max_tokens: 8000 }
+
 steps:
   illustrate:
     role: illustrator            # a retry is shown the gates' notes

@@ -6,6 +6,10 @@ description: A request becomes a brief, then content that must pass schema and b
 inputs:
   request: string
 
+models:                          # whichever are chosen; the caps bound what a run can cost
+  default: { max_input_tokens: 32000, max_tokens: 8000 }
+  fast: { max_input_tokens: 32000, max_tokens: 8000 }
+
 steps:
   brief:
     role: agent                  # every later role is shown its answer

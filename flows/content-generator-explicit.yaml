@@ -8,6 +8,10 @@ state:
   next: ""
   instruction: ""
 
+models:                          # whichever are chosen; the caps bound what a run can cost
+  default: { max_input_tokens: 64000, max_tokens: 8000 }
+  fast: { max_input_tokens: 64000, max_tokens: 8000 }
+
 steps:
   supervisor:
     role: supervisor

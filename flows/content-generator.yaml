@@ -4,6 +4,10 @@ description: A supervisor steers a writer and a reviewer, and a finalizer delive
 inputs:
   request: string
 
+models:                          # whichever are chosen; the caps bound what a run can cost
+  default: { max_input_tokens: 32000, max_tokens: 8000 }
+  fast: { max_input_tokens: 32000, max_tokens: 8000 }
+
 steps:
   supervisor:
     role: supervisor

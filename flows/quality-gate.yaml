@@ -9,6 +9,9 @@ inputs:
   words: { type: integer, default: 200, minimum: 1 }
   pause: { type: string, default: 0s, pattern: '^[0-9]{1,6}(ms|s|m)$' }   # between attempts
 
+models:                          # whichever is chosen; the caps bound what a run can cost
+  default: { max_input_tokens: 32000, max_tokens: 8000 }
+
 steps:
   write:
     role: writer                 # a rewrite is shown the last draft and what was wrong with it

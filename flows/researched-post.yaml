@@ -7,6 +7,10 @@ inputs:
 knowledge:
   facts: researched-post/knowledge   # put your own Markdown, text, HTML and PDF files here
 
+models:                          # whichever are chosen; the caps bound what a run can cost
+  default: { max_input_tokens: 32000, max_tokens: 8000 }
+  fast: { max_input_tokens: 32000, max_tokens: 8000 }
+
 steps:
   supervisor:
     role: supervisor

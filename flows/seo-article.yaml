@@ -9,6 +9,9 @@ inputs:
 
 state: { uses: 0, sentences: 0 }
 
+models:                          # whichever is chosen; the caps bound what a run can cost
+  default: { max_input_tokens: 32000, max_tokens: 8000 }
+
 steps:
   write:
     role: writer

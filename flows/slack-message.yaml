@@ -5,6 +5,9 @@ inputs:
   conversation: string
   rounds: { type: integer, default: 2, minimum: 1, maximum: 10 }   # a caller can give some customers more
 
+models:                          # whichever is chosen; the caps bound what a run can cost
+  default: { max_input_tokens: 64000, max_tokens: 8000 }
+
 steps:
   write:
     role: writer

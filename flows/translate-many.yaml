@@ -5,7 +5,7 @@ inputs:
   text: string
   languages:
     type: array
-    items: { type: string }
+    items: { type: string, minLength: 1 }
     default: [French, German, Japanese]
     minItems: 1
     maxItems: 20

@@ -5,6 +5,9 @@ inputs:
   text: string
   language: string
 
+models:                          # whichever is chosen; the caps bound what a run can cost
+  default: { max_input_tokens: 32000, max_tokens: 8000 }
+
 steps:
   translator:
     role: writer

@@ -110,6 +110,26 @@ steps:
     Sandbox::with_flow(flow).file("flow.test.yaml", file).redraft(&["test"]).exits(0);
 }
 
+#[cfg(unix)]
+#[test]
+fn the_flow_for_code_gives_its_command_no_fence() {
+    let (_, flow) = blocks("yaml").into_iter().find(|it| it.1.contains("output.code")).unwrap();
+    let fenced =
+        |code: &str| Reply::Text(format!("Here:\n```json\n{}\n```", json!({ "code": code })));
+    let server = Server::scripted([fenced("if"), fenced("echo `date`\n")]);
+    let sandbox = Sandbox::with_flow(&flow).served_by(&server);
+    let sandbox = sandbox.env("PATH", &std::env::var("PATH").unwrap());
+
+    let result = sandbox.redraft(&["run", "flow.yaml", "Print the date", "--json"]).exits(0).json();
+    assert_eq!((&result["output"], &result["approved"]), (&json!("echo `date`\n"), &json!(true)));
+}
+
+#[test]
+fn the_first_program_is_an_example_that_is_run() {
+    let (_, program) = blocks("rust").into_iter().find(|(page, _)| page == "embedding").unwrap();
+    assert!(include_str!("../../examples/rust_gate.rs").ends_with(&program));
+}
+
 /// The least value that fits a schema, with the first of each set of choices.
 fn instance(schema: &Value) -> Value {
     match (schema["enum"].get(0), schema["type"].as_str()) {

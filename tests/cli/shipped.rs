@@ -117,3 +117,27 @@ fn an_seo_article_is_mended_by_edits() {
     assert_has(result["output"].as_str().unwrap(), "See [our shop](https://a.example).");
     assert_eq!(result["approved"], true);
 }
+
+#[test]
+fn a_list_of_no_languages_is_refused() {
+    let arguments = ["run", &shipped("translate-many"), "Hi", "-i", "languages=[]"];
+    Sandbox::new().redraft(&arguments).refuses("input `languages`");
+}
+
+#[test]
+fn token_caps_bound_the_cost_of_whichever_model_is_chosen() {
+    let flow = shipped("content-generator");
+    let check = Sandbox::new().redraft(&["check", &flow, "--json", "--model", "openai/gpt-4o"]);
+    // 69 calls of 32,000 and 8,000 tokens, at $2.50 and $10 a million.
+    let usd = check.exits(0).json()["bound"]["usd"].as_f64().unwrap();
+    assert!((usd - 11.04).abs() < 0.01, "{usd}");
+
+    // The second model takes less than the flow allows.
+    for (name, cap) in [("openai/mine", 8000), ("openai/gpt-4-turbo", 4096)] {
+        let model = Server::scripted(one_round());
+        let sandbox = Sandbox::new().served_by(&model).env("REDRAFT_MODEL", name);
+        run(&sandbox, "content-generator", &["Tea"]);
+        let body = &model.requests()[1].body;
+        assert_eq!(body.get("max_tokens").unwrap_or(&body["max_completion_tokens"]), cap);
+    }
+}

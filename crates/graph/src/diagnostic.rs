@@ -64,6 +64,8 @@ pub enum Code {
     ImpossibleCondition,
     /// A draft that can reach `end` unjudged, in a flow that has a routing gate.
     UngatedDraft,
+    /// A request, an email or a command that can be given a rejected draft.
+    UnapprovedSend,
     /// A model gate whose context leaves out the draft.
     BlindGate,
     /// A sub-flow's `budget` or `alerter`, which only the outermost flow has.
@@ -94,10 +96,11 @@ impl Diagnostic {
         message: impl Into<String>,
         hint: impl Into<String>,
     ) -> Self {
-        let severity = if matches!(code, Code::UngatedDraft | Code::BlindGate | Code::UnusedKey) {
-            Severity::Warning
-        } else {
-            Severity::Error
+        let severity = match code {
+            Code::UngatedDraft | Code::UnapprovedSend | Code::BlindGate | Code::UnusedKey => {
+                Severity::Warning
+            }
+            _ => Severity::Error,
         };
         Self { code, severity, message: message.into(), hint: hint.into(), location }
     }

@@ -29,8 +29,8 @@ pub struct Flow {
 /// A model that the flow names, under `models` or on a step.
 #[derive(Debug)]
 pub struct ModelEntry {
-    /// `provider/name`.
-    pub model: Template,
+    /// `provider/name`. `None` where the flow only caps the tokens of whichever model is chosen.
+    pub model: Option<Template>,
     /// An address in place of the provider's own.
     pub base_url: Option<Template>,
     /// The environment variable that holds the key.

@@ -66,8 +66,8 @@ pub(crate) enum ModelSpec {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ModelSettings {
-    /// The model, as `provider/name`.
-    pub model: String,
+    /// The model, as `provider/name`. `default` and `fast` may leave it open, and set only token caps.
+    pub model: Option<String>,
     /// The address of a compatible server, in place of the provider's.
     pub base_url: Option<String>,
     /// The environment variable that holds the key.

@@ -81,6 +81,17 @@ pub(crate) struct Terms {
 }
 
 impl Terms {
+    /// With the caps of a flow that did not choose the model, and so may ask for more than it takes.
+    fn capped_by(self, entry: Option<&ModelEntry>) -> Self {
+        let Some(entry) = entry else { return self };
+        let lower = |cap: Option<u32>, own: Option<u32>| Some(cap?.min(own.unwrap_or(u32::MAX)));
+        Self {
+            max_tokens: lower(entry.max_tokens, self.facts.max_output_tokens),
+            max_input_tokens: lower(entry.max_input_tokens, self.facts.max_input_tokens),
+            ..self
+        }
+    }
+
     /// The most tokens of new passages that one search may embed.
     pub(crate) fn most_embedded(&self) -> u32 {
         self.max_input_tokens.unwrap_or(MOST_EMBEDDED_TOKENS)
@@ -127,7 +138,7 @@ impl Models {
     /// The models that a flow names.
     pub(crate) fn named_by(&self, flow: &Flow) -> BTreeSet<String> {
         let entries = flow.all_steps().filter_map(|step| step.role()?.model_entry.as_ref());
-        entries.filter_map(|entry| self.render(&entry.model).ok()).collect()
+        entries.filter_map(|entry| self.render(entry.model.as_ref()?).ok()).collect()
     }
 
     /// The seat for a step's `model`, which is `entry` unless the flow leaves it open.
@@ -137,14 +148,15 @@ impl Models {
         entry: Option<&ModelEntry>,
         choice: &Choice,
     ) -> Result<Seat, Box<Diagnostic>> {
-        let Some(entry) = entry else {
+        let Some((entry, model)) = entry.and_then(|it| Some((it, it.model.as_ref()?))) else {
             let chosen = choice.forced.as_ref().or(choice.open.get(key));
             let (name, notice) =
                 chosen.map_or_else(|| self.unnamed(key), |name| (name.clone(), None));
             let fills = self.stand_in.is_none().then(|| key.to_owned());
-            return Ok(Seat { notice, fills, ..self.plain_seat(&name, Ok(Settings::default())) });
+            let seat = self.plain_seat(&name, Ok(Settings::default()));
+            return Ok(Seat { notice, fills, terms: seat.terms.capped_by(entry), ..seat });
         };
-        let name = self.render(&entry.model);
+        let name = self.render(model);
         if let (Ok(name), None) = (&name, &self.stand_in)
             && name != LOCAL
             && let Err((message, hint)) = self.provider(name)

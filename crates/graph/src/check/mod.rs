@@ -1,10 +1,12 @@
 //! Checks on the paths through a flow.
 
+mod unapproved_send;
 mod unbounded_cycle;
 mod ungated_draft;
 mod unreachable_step;
 
 use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Dfs, IntoNeighbors, Visitable};
 
 use crate::{Location, Problems, Step, Target};
 
@@ -16,6 +18,8 @@ struct Link<'a> {
     /// The key that it stands under.
     key: &'a str,
     location: &'a Location,
+    /// Whether it is taken by a condition on a verdict: its own, or one that stands before it.
+    heeds_verdict: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,8 +29,6 @@ enum LinkKind {
     /// The jump that follows a spent `max`.
     Exhausted,
 }
-
-const START: usize = 0;
 
 /// `is_whole` says that no edge was lost to another mistake.
 pub(crate) fn paths(steps: &[Step], is_whole: bool, problems: &mut Problems) {
@@ -38,18 +40,20 @@ pub(crate) fn paths(steps: &[Step], is_whole: bool, problems: &mut Problems) {
         Target::Step(step) => NodeIndex::new(step.index()),
         Target::End => NodeIndex::new(steps.len()),
     };
+    let names = unapproved_send::Names::of(steps);
     for step in steps {
-        let from = node(Target::Step(step.id));
+        let (from, mut heeds_verdict) = (node(Target::Step(step.id)), false);
         for (route, edge) in step.routing.edges() {
-            let kind = if edge.limit.is_some() { LinkKind::Bounded } else { LinkKind::Unbounded };
+            let mut read = edge.when.iter().flat_map(|when| &when.variables.all);
+            heeds_verdict = (heeds_verdict && route.is_none())
+                || read.any(|variable| names.is_verdict(variable, step));
             let key = route.map_or("next", |route| route);
-            paths.add_edge(from, node(edge.to), Link { kind, key, location: &edge.location });
+            let link = |kind, location| Link { kind, key, location, heeds_verdict };
+            let kind = if edge.limit.is_some() { LinkKind::Bounded } else { LinkKind::Unbounded };
+            paths.add_edge(from, node(edge.to), link(kind, &edge.location));
             if let Some(limit) = &edge.limit {
-                paths.add_edge(
-                    from,
-                    node(limit.exhausted),
-                    Link { kind: LinkKind::Exhausted, key, location: &limit.location },
-                );
+                let jump = link(LinkKind::Exhausted, &limit.location);
+                paths.add_edge(from, node(limit.exhausted), jump);
             }
         }
     }
@@ -57,5 +61,17 @@ pub(crate) fn paths(steps: &[Step], is_whole: bool, problems: &mut Problems) {
     if is_whole {
         unreachable_step::check(&paths, problems);
         ungated_draft::check(&paths, node(Target::End), problems);
+        unapproved_send::check(&paths, &names, problems);
     }
+}
+
+/// The steps that are a `start`, and all that they lead to in a view of the paths.
+fn reached<View>(paths: &Paths<'_>, view: View, start: impl Fn(&Step) -> bool) -> View::Map
+where
+    View: IntoNeighbors<NodeId = NodeIndex> + Visitable,
+{
+    let mut search = Dfs::empty(view);
+    search.stack.extend(paths.node_indices().filter(|&node| paths[node].is_some_and(&start)));
+    while search.next(view).is_some() {}
+    search.discovered
 }

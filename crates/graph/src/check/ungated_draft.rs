@@ -3,15 +3,11 @@
 use petgraph::graph::NodeIndex;
 use petgraph::visit::{Dfs, EdgeFiltered, EdgeRef, Reversed, VisitMap, Walker};
 
-use super::{LinkKind, Paths};
+use super::{LinkKind, Paths, reached};
 use crate::{Code, Problems, Step};
 
 pub(super) fn check(paths: &Paths<'_>, end: NodeIndex, problems: &mut Problems) {
-    let mut after_a_gate = Dfs::empty(paths);
-    after_a_gate.stack.extend(
-        paths.node_indices().filter(|&node| paths[node].is_some_and(Step::is_routing_gate)),
-    );
-    while after_a_gate.next(paths).is_some() {}
+    let after_a_gate = reached(paths, paths, Step::is_routing_gate);
 
     // A spent loop is left out: that run ends escalated, which says as much.
     let untouched = EdgeFiltered::from_fn(paths, |edge| {
@@ -19,7 +15,7 @@ pub(super) fn check(paths: &Paths<'_>, end: NodeIndex, problems: &mut Problems) 
             && paths[edge.target()].is_none_or(|step| !step.judges() && !step.writes_draft())
     });
     let before_the_end = Dfs::new(Reversed(&untouched), end).iter(Reversed(&untouched));
-    let late = before_the_end.filter(|node| after_a_gate.discovered.is_visited(node));
+    let late = before_the_end.filter(|node| after_a_gate.is_visited(node));
     for step in late
         .filter_map(|node| paths[node])
         .filter(|step| step.writes_draft() && (step.is_gate() || !step.judges()))

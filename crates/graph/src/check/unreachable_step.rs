@@ -1,15 +1,13 @@
 //! Every step must be on some path from the first.
 
-use petgraph::graph::NodeIndex;
-use petgraph::visit::{Dfs, VisitMap};
+use petgraph::visit::VisitMap;
 
-use super::{Paths, START};
-use crate::{Code, Problems};
+use super::{Paths, reached};
+use crate::{Code, Problems, StepId};
 
 pub(super) fn check(paths: &Paths<'_>, problems: &mut Problems) {
-    let mut search = Dfs::new(paths, NodeIndex::new(START));
-    while search.next(paths).is_some() {}
-    let lost = paths.node_indices().filter(|node| !search.discovered.is_visited(node));
+    let found = reached(paths, paths, |step| step.id == StepId::START);
+    let lost = paths.node_indices().filter(|node| !found.is_visited(node));
     for step in lost.filter_map(|node| paths[node]) {
         let hint = "a run starts at the first step; route to this one, or remove it";
         problems.report(

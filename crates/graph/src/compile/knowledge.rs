@@ -38,7 +38,7 @@ impl Compiler<'_> {
 
     fn embedding(&mut self, model: String, at: Place<'_>) -> Option<(String, Arc<ModelEntry>)> {
         let name = self.step_model(model, at);
-        let entry = self.local.models.get(&name).cloned();
+        let entry = self.local.models.get(&name).filter(|entry| entry.model.is_some()).cloned();
         if entry.is_none() && super::models::ALWAYS_THERE.contains(&name.as_str()) {
             let hint = "name one, such as `openai/text-embedding-3-small`";
             self.invalid(at, format!("`{name}` is not an embedding model"), hint);

@@ -15,7 +15,27 @@ impl Compiler<'_> {
     pub(super) fn declare_models(&mut self, specs: IndexMap<String, ModelSpec>, at: Place<'_>) {
         for (name, spec) in specs {
             let entry = self.model_entry(spec, at.key(&name));
+            if entry.model.is_none() {
+                self.check_open(&name, at.key(&name));
+                // Caps alone must not hide the model that a parent flow has named.
+                if self.local.models.contains_key(&name) {
+                    continue;
+                }
+            }
             self.local.models.insert(name, Arc::new(entry));
+        }
+    }
+
+    /// An address, a key, a price or a rate belongs to one model, which the entry must then name.
+    fn check_open(&mut self, name: &str, at: Place<'_>) {
+        let is_caps = at.keys().all(|key| ["max_tokens", "max_input_tokens"].contains(&key));
+        if !(at.is_damaged() || (is_caps && ["default", "fast"].contains(&name))) {
+            self.problems.report(
+                Code::MissingKey,
+                at.key_location(),
+                format!("`{name}` has no `model`"),
+                "add `model`; only `default` and `fast` can do without, and then set only token caps",
+            );
         }
     }
 
@@ -48,11 +68,13 @@ impl Compiler<'_> {
 
     fn model_entry(&mut self, spec: ModelSpec, at: Place<'_>) -> ModelEntry {
         let settings = match spec {
-            ModelSpec::Name(model) => ModelSettings { model, ..ModelSettings::default() },
+            ModelSpec::Name(model) => {
+                ModelSettings { model: Some(model), ..ModelSettings::default() }
+            }
             ModelSpec::Settings(settings) => settings,
         };
         ModelEntry {
-            model: self.template(&settings.model, at.key("model"), Site::Setup),
+            model: settings.model.map(|model| self.template(&model, at.key("model"), Site::Setup)),
             base_url: settings
                 .base_url
                 .map(|url| self.template(&url, at.key("base_url"), Site::Setup)),

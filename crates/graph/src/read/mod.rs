@@ -2,6 +2,7 @@
 
 mod shape;
 mod source;
+mod syntax;
 mod yaml;
 
 pub(crate) use source::Files;

@@ -12,6 +12,8 @@ use crate::{Code, Location, Problems};
 /// The largest flow file, and the largest file that a flow reads.
 const MOST_BYTES: u64 = 2 << 20;
 
+pub(super) const TOO_LARGE_HINT: &str = "pass data as an input or as `knowledge`, and split a long flow into sub-flows in their own files";
+
 /// Everything that a flow was made from: enough to load it again without the disk.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
@@ -73,14 +75,22 @@ impl Files {
         problems: &mut Problems,
     ) -> Option<Location> {
         let name = path.display().to_string();
-        let known = self.0.files.get(&name).cloned();
-        match known.map_or_else(|| read_text(path), Ok).and_then(within_limit) {
+        let text = match self.0.files.get(&name) {
+            Some(known) => within_limit(known.as_bytes()).map(|()| known.clone()),
+            None => read_text(path),
+        };
+        match text {
             Ok(text) => {
                 self.0.files.insert(name.clone(), text.clone());
                 let text: Arc<str> = text.strip_prefix('\u{feff}').map_or(text.clone(), Arc::from);
                 Some(Location { file: name.into(), span: 0..text.len(), text })
             }
             Err(error) => {
+                let hint = match error.kind() {
+                    io::ErrorKind::FileTooLarge => TOO_LARGE_HINT,
+                    io::ErrorKind::InvalidData => "save it as UTF-8",
+                    _ => hint,
+                };
                 problems.report(
                     Code::UnreadableFile,
                     blame,
@@ -94,16 +104,19 @@ impl Files {
 }
 
 fn read_text(path: &Path) -> io::Result<Arc<str>> {
-    let mut text = String::new();
+    let mut bytes = Vec::new();
     let file = std::fs::File::open(path)?;
     // Windows tools save UTF-16, with a byte-order mark.
-    encoding_rs_io::DecodeReaderBytes::new(file).take(MOST_BYTES + 1).read_to_string(&mut text)?;
-    Ok(text.into())
+    encoding_rs_io::DecodeReaderBytes::new(file).take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
+    // First, because the limit may have cut a character in two.
+    within_limit(&bytes)?;
+    Ok(io::read_to_string(&*bytes)?.into())
 }
 
-fn within_limit(text: Arc<str>) -> io::Result<Arc<str>> {
-    if text.len() as u64 > MOST_BYTES {
-        return Err(io::Error::other(format!("it is over the limit of {} MiB", MOST_BYTES >> 20)));
+fn within_limit(bytes: &[u8]) -> io::Result<()> {
+    if bytes.len() as u64 > MOST_BYTES {
+        let message = format!("it is over the limit of {} MiB", MOST_BYTES >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
-    Ok(text)
+    Ok(())
 }

@@ -6,9 +6,10 @@ use std::ops::Range;
 use indexmap::IndexMap;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use serde_saphyr::{SnippetMode, Spanned, UserMessageFormatter};
+use serde_saphyr::Spanned;
 
-use crate::{Code, Diagnostic, Location};
+use super::syntax;
+use crate::{Diagnostic, Location};
 
 /// A YAML file that was read, kept to point at its parts.
 pub struct Document {
@@ -33,43 +34,13 @@ pub(crate) enum Data {
 
 impl Document {
     pub(crate) fn parse(file: Location) -> Result<Self, Box<Diagnostic>> {
-        let options = serde_saphyr::options! {
-            // `yes` and `no` are fine names for routes.
-            strict_booleans: true,
-            with_snippet: false,
-            budget: serde_saphyr::budget! { max_depth: 48, max_nodes: 200_000, max_total_scalar_bytes: 8 << 20, },
-        };
-        match serde_saphyr::from_str_with_options(&file.text, options) {
-            Ok(root) => Ok(Self { file, root }),
-            Err(error) => Err(Box::new(syntax_error(&file, &error))),
-        }
+        syntax::parse(&file).map(|root| Self { file, root })
     }
 
     /// The whole of it.
     pub fn top(&self) -> Place<'_> {
         Place { file: &self.file, node: &self.root }
     }
-}
-
-fn syntax_error(file: &Location, error: &serde_saphyr::Error) -> Diagnostic {
-    let start = error.location().map_or(0, |at| {
-        let chars = usize::try_from(at.span().offset()).unwrap_or(0);
-        file.text.char_indices().nth(chars).map_or(file.text.len(), |(byte, _)| byte)
-    });
-    let location = file.at(start..start);
-    let line = file.text.lines().nth(location.line() - 1).unwrap_or_default();
-    let hint = if line.starts_with('\t') {
-        "indent with spaces, not tabs"
-    } else if line.contains("{{") || line.contains("{%") {
-        "put quotes around a template: `key: \"{{ name }}\"`"
-    } else {
-        "check the indentation, and put quotes around text that holds `: ` or ` #`"
-    };
-    let mut options = serde_saphyr::RenderOptions::new(&UserMessageFormatter);
-    options.snippets = SnippetMode::Off;
-    let message = error.render_with_options(options);
-    let message = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-    Diagnostic::new(Code::Syntax, location, message, hint)
 }
 
 impl Location {

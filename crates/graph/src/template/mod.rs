@@ -135,6 +135,16 @@ pub(crate) enum Shape {
 }
 
 impl ValueTemplate {
+    pub(crate) fn variables(&self) -> Vec<&Variable> {
+        match &self.0 {
+            Shape::Constant(_) | Shape::Text(Template(Body::Literal(_))) => Vec::new(),
+            Shape::Expression(expression) => expression.variables.all.iter().collect(),
+            Shape::Text(Template(Body::Jinja(_, variables))) => variables.all.iter().collect(),
+            Shape::List(items) => items.iter().flat_map(Self::variables).collect(),
+            Shape::Map(entries) => entries.iter().flat_map(|(_, item)| item.variables()).collect(),
+        }
+    }
+
     /// The value for each `item`.
     pub fn render_each(
         &self,

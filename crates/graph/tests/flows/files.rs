@@ -83,12 +83,34 @@ fn files_as_windows_saves_them_load() {
 }
 
 #[test]
-fn files_past_the_limits_are_refused() {
-    assert!(problems(&"#".repeat(3 << 20)).contains("over the limit of 2 MiB"));
-    assert!(problems(&format!("result: {}", "[".repeat(200))).contains("syntax"));
-    let doubling: String = (1..40)
-        .map(|n| format!("  k{n}: &k{n} [*k{}, *k{}]\n", n - 1, n - 1))
-        .collect::<Vec<_>>()
-        .concat();
-    assert!(problems(&format!("state:\n  k0: &k0 x\n{doubling}")).contains("syntax"));
+fn a_file_that_cannot_be_read_says_what_to_do() {
+    let large = "é".repeat(2 << 20);
+    for (bytes, words) in [
+        (large.as_bytes(), "over the limit of 2 MiB / pass data as an input"),
+        (b"name: caf\xe9", "/ save it as UTF-8"),
+    ] {
+        let folder = folder(&[("f.yaml", bytes)]);
+        let source = Source::on_disk(folder.path().join("f.yaml"));
+        let problems = summary(&Flow::load(source, &roles()).unwrap_err());
+        assert!(problems.contains(words), "{problems}");
+    }
+}
+
+#[test]
+fn text_past_a_limit_is_refused_with_that_limit() {
+    let doubling = (1..40).map(|n| format!("  k{n}: &k{n} [*k{0}, *k{0}]\n", n - 1));
+    let doubling = format!("state:\n  k0: &k0 x\n{}", doubling.collect::<Vec<_>>().concat());
+    let copies = |text: &str, count| format!("result: [&a {text}{}]", ", *a".repeat(count));
+    for (text, words) in [
+        ("#".repeat(3 << 20), "over the limit of 2 MiB / pass data as an input"),
+        (format!("result: {}{}", "[".repeat(60), "]".repeat(60)), "more than 48 levels deep"),
+        (format!("result:\n{}", "- 1\n".repeat(200_000)), "has over 200000 values / pass data"),
+        (doubling, "aliases expand to over 200000 values / each `*alias`"),
+        (copies(&"x".repeat(1 << 20), 9), "aliases expand to over 8 MiB of text / each `*alias`"),
+        (copies("x", 60_000), "too many anchors and aliases / each `*alias`"),
+    ] {
+        let problems = problems(&text);
+        assert!(problems.contains(words), "{problems}");
+    }
+    assert_eq!(problems(&(copies("x", 500) + "\nsteps: { a: { next: end } }")), "");
 }

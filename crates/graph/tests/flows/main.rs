@@ -7,6 +7,8 @@ mod bound;
 mod diagnostics;
 mod files;
 mod inputs;
+mod models;
+mod sending;
 mod templates;
 
 use redraft_graph::{Flow, Meaning, Problems, RoleInfo, Source};

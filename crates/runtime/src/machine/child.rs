@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use redraft_agents::Content;
-use redraft_graph::{Kind, Step, StepId, SubFlow, Target, TemplateError};
+use redraft_graph::{Kind, Meaning, Step, StepId, SubFlow, Target, TemplateError};
 use serde_json::{Map, Value};
 
 use super::board::Board;
@@ -138,7 +138,10 @@ impl Machine {
     fn adopt(&self, board: &mut Board, id: FrameId, step: &Step, children: &[FrameId]) -> bool {
         let boards: Vec<_> = children.iter().map(|&child| self.board_at_stop(child)).collect();
         let drafts: Vec<_> = boards.iter().map(|board| board.draft().cloned()).collect();
-        let draft = drafts.iter().any(Option::is_some).then(|| gather(step, drafts)).flatten();
+        // A map over nothing gives an empty list, or the draft that it was to work on would pass for its work.
+        let has_draft = drafts.iter().any(Option::is_some)
+            || (children.is_empty() && step.meaning == Meaning::Draft);
+        let draft = has_draft.then(|| gather(step, drafts)).flatten();
         let (given, is_written) = (board.draft().cloned(), draft.is_some());
         for theirs in &boards {
             board.shown.join(&theirs.shown);

@@ -297,3 +297,15 @@ async fn a_member_waits_for_room_sooner_than_be_cut_off() {
     let (_, result) = begin(builder().model(model), flow, "tokens=5000").await;
     assert_eq!((result.status, result.usage.calls), (Status::Completed, 2));
 }
+
+#[tokio::test]
+async fn a_map_over_nothing_does_not_deliver_the_draft_that_it_was_to_work_on() {
+    let flow = "
+steps:
+  writer: { role: writer, next: reviewer }
+  reviewer: { role: reviewer, routes: { proceed: each, retry: end } }
+  each: { flow: { steps: { a: { role: writer, next: end } } }, for_each: '[]', max_items: 2, next: end }
+";
+    let model = Scripted::new().step("writer", ["Tea"]).step("reviewer", [Verdict::proceed()]);
+    assert_eq!(ending(&run(flow, &model).await), "completed [] in 2 calls");
+}
