@@ -13,6 +13,7 @@
 mod export;
 mod order;
 mod secrets;
+mod text;
 mod translate;
 mod yaml;
 

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::text::pattern;
+
 /// What stands where a secret was, in text that cannot read `env`.
 pub(crate) const REMOVED: &str = "[secret removed]";
 
@@ -38,11 +40,6 @@ static LAST_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:[A-Z]?[a-z]+|[
 static BEARER: LazyLock<Regex> = LazyLock::new(|| pattern(r"Bearer +([A-Za-z0-9._~+/=-]{8,})"));
 static LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"://([^/\s]+)@"));
 static LONG_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[A-Za-z0-9_+%-]{16,}=*"));
-
-#[expect(clippy::expect_used, reason = "every pattern is a literal")]
-pub(crate) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
-}
 
 /// Whether a header, parameter, field or flag of this name holds a secret.
 pub(crate) fn is_secret_name(name: &str) -> bool {

@@ -88,6 +88,6 @@ impl ToolServer {
 
     /// Those that have no `default`.
     pub fn required_env(&self) -> impl Iterator<Item = &str> {
-        self.variables.required_env.iter().map(String::as_str)
+        self.variables.required_env()
     }
 }

@@ -1,11 +1,11 @@
 //! Problems in a flow, each pointing at its source.
 
 use std::fmt;
-use std::ops::Range;
-use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde::Serialize;
+
+use crate::Location;
 
 /// A problem in a flow.
 #[derive(Clone, Debug, Serialize)]
@@ -124,65 +124,6 @@ impl Diagnostic {
     }
 }
 
-/// A stretch of a file.
-#[derive(Clone)]
-pub struct Location {
-    pub(crate) file: Arc<str>,
-    pub(crate) text: Arc<str>,
-    pub(crate) span: Range<usize>,
-}
-
-impl Location {
-    /// The file's path, as it was given.
-    pub fn file(&self) -> &str {
-        &self.file
-    }
-
-    /// The line, from 1.
-    pub fn line(&self) -> usize {
-        self.before().matches('\n').count() + 1
-    }
-
-    /// The column in characters, from 1.
-    pub fn column(&self) -> usize {
-        self.before().chars().rev().take_while(|&c| c != '\n').count() + 1
-    }
-
-    fn before(&self) -> &str {
-        &self.text[..self.span.start]
-    }
-
-    /// The first place within this one that spells `words`. A scalar's value and its source differ
-    /// by quotes, escapes and indentation, so an offset into the one says little about the other.
-    pub(crate) fn narrowed_to(&self, words: &str) -> Self {
-        let source = &self.text[self.span.clone()];
-        let stands_alone = |&at: &usize| {
-            let is_word = |c: char| c.is_alphanumeric() || c == '_';
-            !source[..at].ends_with(is_word) && !source[at + words.len()..].starts_with(is_word)
-        };
-        let found = source.match_indices(words).map(|(at, _)| at).find(stands_alone);
-        let span = found.map(|at| self.span.start + at).map(|start| start..start + words.len());
-        Self { span: span.unwrap_or(self.span.clone()), ..self.clone() }
-    }
-}
-
-impl fmt::Debug for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.file, self.line(), self.column())
-    }
-}
-
-impl Serialize for Location {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        use serde::ser::SerializeStruct;
-        let mut fields = serializer.serialize_struct("Location", 3)?;
-        fields.serialize_field("file", self.file())?;
-        fields.serialize_field("line", &self.line())?;
-        fields.serialize_field("column", &self.column())?;
-        fields.end()
-    }
-}
-
 /// Everything that is wrong with a flow, in the order of its source.
 #[derive(Clone, Default, thiserror::Error)]
 pub struct Problems(Vec<Diagnostic>);
@@ -241,29 +182,5 @@ impl fmt::Display for Problems {
 impl fmt::Debug for Problems {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
-    }
-}
-
-/// A hint for a name that is not among the `known`: the nearest one, or else the choices.
-pub fn did_you_mean<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> String {
-    const MOST_LISTED: usize = 24;
-    let known: Vec<S> = known.into_iter().collect();
-    // No real name is this long, and comparing is quadratic.
-    let name = name.chars().take(64).collect::<String>().to_lowercase();
-    let likeness =
-        |other: &S| strsim::normalized_damerau_levenshtein(&name, &other.as_ref().to_lowercase());
-    let nearest =
-        known.iter().map(|other| (likeness(other), other)).max_by(|a, b| a.0.total_cmp(&b.0));
-    match nearest {
-        None => "there are none here".to_owned(),
-        Some((likeness, nearest)) if likeness >= 0.5 => {
-            format!("did you mean `{}`?", nearest.as_ref())
-        }
-        Some(_) => {
-            let names: Vec<_> =
-                known.iter().take(MOST_LISTED).map(|name| format!("`{}`", name.as_ref())).collect();
-            let more = if known.len() > MOST_LISTED { " and more" } else { "" };
-            format!("choose from {}{more}", names.join(", "))
-        }
     }
 }

@@ -81,6 +81,6 @@ impl Sending {
 
     /// Those that have no `default`.
     pub fn required_env(&self) -> impl Iterator<Item = &str> {
-        self.variables.required_env.iter().map(String::as_str)
+        self.variables.required_env()
     }
 }

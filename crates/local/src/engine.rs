@@ -51,7 +51,7 @@ impl Engine {
         let mut sampler = Sampler::new(request.temperature, self.random.fork());
         let mut tokens = Tokens { input: unread.len() as u64, ..Tokens::default() };
         let mut memory = self.network.new_memory();
-        let mut stream = Utf8Stream::default();
+        let mut stream = Utf8Stream::new();
         while !guide.is_complete() && tokens.output < lengths.cap as u64 {
             let Some(logits) = self.network.read(&unread, &mut memory, || listener.has_left())
             else {

@@ -6,7 +6,7 @@ use htmd::HtmlToMarkdown;
 use htmd::options::{BulletListMarker, NestingDepthLimit, Options};
 use regex::Regex;
 
-use crate::secrets::pattern;
+use crate::text::pattern;
 
 const MOST_BYTES: usize = 1 << 20;
 const MOST_TAGS: usize = 5_000;

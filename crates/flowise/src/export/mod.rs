@@ -16,7 +16,8 @@ pub(crate) use kind::{Kind, Start, Test};
 use serde_json::Value;
 use settings::Settings;
 
-use crate::{Error, secrets, yaml};
+use crate::text::spelled_out;
+use crate::{Error, secrets};
 
 const MOST_NODES: usize = 500;
 const MOST_EDGES: usize = 2_000;
@@ -64,7 +65,7 @@ pub(crate) struct Edge {
 pub(crate) fn shown(text: &str) -> String {
     let text = secrets::removed_from(text).split_whitespace().collect::<Vec<_>>().join(" ");
     let cut = text.floor_char_boundary(LONGEST_SHOWN);
-    yaml::spelled_out(&text[..cut]) + if cut < text.len() { "…" } else { "" }
+    spelled_out(&text[..cut]) + if cut < text.len() { "…" } else { "" }
 }
 
 fn blame(label: &str, id: &str, cause: impl Into<String>) -> Error {

@@ -8,7 +8,7 @@ use super::names::listed;
 use super::reference::{Reference, Shape, Site};
 use super::template::{Piece, pieces};
 use crate::export::Test;
-use crate::yaml::quoted;
+use crate::text::quoted;
 
 enum Operand {
     Literal(String),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::export::shown;
-use crate::yaml::quoted;
+use crate::text::quoted;
 
 const LONGEST: usize = 48;
 

@@ -7,7 +7,7 @@ use super::inputs::QUESTION;
 use super::names::{is_identifier, listed, member};
 use super::scope::Scope;
 use crate::export::{Kind, NodeId};
-use crate::yaml::quoted;
+use crate::text::quoted;
 
 /// In bytes.
 const LARGEST_CHOICE: usize = 1_000;

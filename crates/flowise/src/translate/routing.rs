@@ -10,7 +10,8 @@ use super::template::inserted;
 use crate::Error;
 use crate::export::Kind;
 use crate::order::{self, JUMP, SPENT, StopId};
-use crate::yaml::{Map, Yaml, quoted};
+use crate::text::quoted;
+use crate::yaml::{Map, Yaml};
 
 /// For a loop that Flowise never ended.
 const ROUNDS_WITH_A_PERSON: u32 = 100;

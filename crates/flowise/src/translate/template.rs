@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::names::listed;
 use super::reference::{Reference, Shape, Site};
 use super::{MOST_BYTES, Translator};
-use crate::secrets::{is_secret_name, pattern};
-use crate::yaml::quoted;
+use crate::secrets::is_secret_name;
+use crate::text::{pattern, quoted};
 
 const LONGEST_NAME: usize = 500;
 /// Begins a JSON string that stands for a variable outside any quotes.

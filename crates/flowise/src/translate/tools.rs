@@ -102,7 +102,7 @@ impl Translator<'_> {
             let warning = format!(
                 "The server `{name}` runs a command from the export on your machine: `{}`. Read it \
                  before you run this flow.",
-                crate::yaml::spelled_out(&command.join(" ")).replace('\n', "\\n")
+                crate::text::spelled_out(&command.join(" ")).replace('\n', "\\n")
             );
             let about =
                 vec!["This command comes from the export. Read it before you run it.".to_owned()];

@@ -43,14 +43,6 @@ impl Document {
     }
 }
 
-impl Location {
-    pub(crate) fn at(&self, span: Range<usize>) -> Self {
-        let start = self.text.floor_char_boundary(span.start);
-        let source = &self.text[start..self.text.floor_char_boundary(span.end).max(start)];
-        Self { span: start..start + source.trim_end().len(), ..self.clone() }
-    }
-}
-
 /// A cursor into a document. A step to something absent stays where it is, so that a problem is
 /// shown as close to its cause as the file allows.
 #[derive(Clone, Copy)]

@@ -73,14 +73,16 @@ impl Template {
 
     /// Whether it reads anything of a run, rather than only `env`.
     pub fn reads_the_run(&self) -> bool {
-        matches!(&self.0, Body::Jinja(_, variables) if variables.env().count() < variables.all.len())
+        self.variables().is_some_and(|variables| variables.env().count() < variables.all.len())
     }
 
     /// The environment variables that it reads, but for those given a `default`.
     pub fn required_env(&self) -> impl Iterator<Item = &str> {
-        let variables =
-            if let Body::Jinja(_, variables) = &self.0 { Some(variables) } else { None };
-        variables.into_iter().flat_map(|variables| &variables.required_env).map(String::as_str)
+        self.variables().into_iter().flat_map(Variables::required_env)
+    }
+
+    fn variables(&self) -> Option<&Variables> {
+        if let Body::Jinja(_, variables) = &self.0 { Some(variables) } else { None }
     }
 }
 
@@ -137,9 +139,9 @@ pub(crate) enum Shape {
 impl ValueTemplate {
     pub(crate) fn variables(&self) -> Vec<&Variable> {
         match &self.0 {
-            Shape::Constant(_) | Shape::Text(Template(Body::Literal(_))) => Vec::new(),
+            Shape::Constant(_) => Vec::new(),
             Shape::Expression(expression) => expression.variables.all.iter().collect(),
-            Shape::Text(Template(Body::Jinja(_, variables))) => variables.all.iter().collect(),
+            Shape::Text(text) => text.variables().into_iter().flat_map(|it| &it.all).collect(),
             Shape::List(items) => items.iter().flat_map(Self::variables).collect(),
             Shape::Map(entries) => entries.iter().flat_map(|(_, item)| item.variables()).collect(),
         }

@@ -138,6 +138,10 @@ impl Variables {
         })
     }
 
+    pub(crate) fn required_env(&self) -> impl Iterator<Item = &str> {
+        self.required_env.iter().map(String::as_str)
+    }
+
     pub(crate) fn read(&self, scope: &dyn Scope) -> minijinja::Value {
         let (mut plain, mut keyed) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for variable in &self.all {

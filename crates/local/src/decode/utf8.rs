@@ -1,22 +1,23 @@
 //! Joins tokens' bytes into text. A token may end in the middle of a character.
 
-#[derive(Default)]
+use encoding_rs::{Decoder, UTF_8};
+
 pub(crate) struct Utf8Stream {
     text: String,
-    unfinished: Vec<u8>,
+    decoder: Decoder,
 }
 
 impl Utf8Stream {
+    pub(crate) fn new() -> Self {
+        Self { text: String::new(), decoder: UTF_8.new_decoder_without_bom_handling() }
+    }
+
     /// The text that `bytes` complete, if any. White space that opens the reply is left out.
     pub(crate) fn push(&mut self, bytes: &[u8]) -> Option<&str> {
-        self.unfinished.extend(bytes);
-        let tail = self.unfinished.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
-        let may_go_on = str::from_utf8(tail).is_err_and(|error| error.error_len().is_none());
-        let ready = self.unfinished.len() - if may_go_on { tail.len() } else { 0 };
-        let piece = String::from_utf8_lossy(&self.unfinished[..ready]);
+        let mut piece = String::with_capacity(self.decoder.max_utf8_buffer_length(bytes.len())?);
+        _ = self.decoder.decode_to_string(bytes, &mut piece, false);
         let start = self.text.len();
         self.text.push_str(if start == 0 { piece.trim_start() } else { &piece });
-        self.unfinished.drain(..ready);
         Some(&self.text[start..]).filter(|piece| !piece.is_empty())
     }
 
@@ -32,7 +33,7 @@ mod tests {
 
     #[test]
     fn a_character_is_held_back_until_it_is_whole() {
-        let mut stream = Utf8Stream::default();
+        let mut stream = Utf8Stream::new();
         let pieces: Vec<_> =
             " é ☀".bytes().filter_map(|byte| stream.push(&[byte]).map(str::to_owned)).collect();
         assert_eq!(pieces, ["é", " ", "☀"]);

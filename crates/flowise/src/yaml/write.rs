@@ -3,102 +3,19 @@
 use std::fmt::Write;
 use std::sync::LazyLock;
 
-use indexmap::IndexMap;
 use regex::Regex;
-use serde_json::Value;
 use textwrap::core::Word;
 use textwrap::{Options, WordSeparator, WordSplitter};
 
-use crate::secrets::pattern;
+use super::{Layout, Map, Yaml};
+use crate::text::{is_unprintable, pattern, quoted, spelled_out};
 
 const WIDTH: usize = 100;
 /// What some reader takes for other than text.
 const WORDS: [&str; 12] =
     ["true", "false", "null", "yes", "no", "on", "off", "y", "n", "nan", "inf", "infinity"];
 
-#[derive(Clone)]
-pub(crate) enum Yaml {
-    Text(String),
-    /// A number, a boolean or null.
-    Bare(Value),
-    List(Vec<Yaml>),
-    Map(Map),
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Map {
-    entries: IndexMap<String, (Vec<String>, Yaml)>,
-    layout: Layout,
-    /// The comments after the last entry.
-    pub footer: Vec<String>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Layout {
-    /// On one line if it fits.
-    #[default]
-    Compact,
-    Block,
-    /// With a blank line between entries.
-    Spaced,
-}
-
 impl Map {
-    pub(crate) fn block() -> Self {
-        Self { layout: Layout::Block, ..Self::default() }
-    }
-
-    pub(crate) fn spaced() -> Self {
-        Self { layout: Layout::Spaced, ..Self::default() }
-    }
-
-    pub(crate) fn with(mut self, key: &str, value: impl Into<Yaml>) -> Self {
-        self.put(key, value);
-        self
-    }
-
-    pub(crate) fn put(&mut self, key: &str, value: impl Into<Yaml>) {
-        self.put_under(Vec::new(), key, value);
-    }
-
-    pub(crate) fn put_some(&mut self, key: &str, value: Option<impl Into<Yaml>>) {
-        if let Some(value) = value {
-            self.put(key, value);
-        }
-    }
-
-    /// Adds an entry below comments. A line of theirs that begins with a space is not folded.
-    pub(crate) fn put_under(&mut self, comments: Vec<String>, key: &str, value: impl Into<Yaml>) {
-        self.entries.insert(key.to_owned(), (comments, value.into()));
-    }
-
-    pub(crate) fn append(&mut self, other: Self) {
-        self.entries.extend(other.entries);
-        self.footer.extend(other.footer);
-    }
-
-    pub(crate) fn has(&self, key: &str) -> bool {
-        self.entries.contains_key(key)
-    }
-
-    pub(crate) fn unless_empty(self) -> Option<Self> {
-        (!self.entries.is_empty()).then_some(self)
-    }
-
-    pub(crate) fn depth(&self) -> usize {
-        1 + self.entries.values().map(|(_, value)| value.depth()).max().unwrap_or(0)
-    }
-
-    /// Rewrites every key, text and comment.
-    pub(crate) fn edit(&mut self, edit: &mut impl FnMut(&mut String)) {
-        for (mut key, (mut comments, mut value)) in std::mem::take(&mut self.entries) {
-            comments.iter_mut().chain([&mut key]).for_each(&mut *edit);
-            value.edit(edit);
-            self.entries.insert(key, (comments, value));
-        }
-        self.footer.iter_mut().for_each(edit);
-    }
-
     pub(crate) fn write(&self, out: &mut String, indent: usize) {
         for (index, (key, (comments, value))) in self.entries.iter().enumerate() {
             let is_gap = self.layout == Layout::Spaced && index > 0;
@@ -119,23 +36,6 @@ impl Map {
 }
 
 impl Yaml {
-    fn depth(&self) -> usize {
-        match self {
-            Self::Text(_) | Self::Bare(_) => 0,
-            Self::List(items) => 1 + items.iter().map(Self::depth).max().unwrap_or(0),
-            Self::Map(map) => map.depth(),
-        }
-    }
-
-    fn edit(&mut self, edit: &mut impl FnMut(&mut String)) {
-        match self {
-            Self::Text(text) => edit(text),
-            Self::Bare(_) => {}
-            Self::List(items) => items.iter_mut().for_each(|item| item.edit(edit)),
-            Self::Map(map) => map.edit(edit),
-        }
-    }
-
     /// As it stands between brackets, unless it wants lines of its own.
     fn inline(&self) -> Option<String> {
         match self {
@@ -224,31 +124,6 @@ fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
     Box::new(WORD.find_iter(line).map(|word| Word::from(word.as_str())))
 }
 
-/// Whether YAML or a terminal would act on it, rather than show it.
-fn is_unprintable(character: char) -> bool {
-    let is_odd = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        || matches!(character, '\u{feff}' | '\u{fffe}' | '\u{ffff}');
-    is_odd || (character.is_control() && !matches!(character, '\n' | '\t'))
-}
-
-/// The text with its unprintable characters as escapes.
-pub(crate) fn spelled_out(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for character in text.chars() {
-        if is_unprintable(character) {
-            let _ = write!(out, "\\u{:04x}", u32::from(character));
-        } else {
-            out.push(character);
-        }
-    }
-    out
-}
-
-/// In double quotes, which YAML and Jinja read alike.
-pub(crate) fn quoted(text: &str) -> String {
-    spelled_out(&Value::from(text).to_string())
-}
-
 fn is_literal(text: &str) -> bool {
     text.trim() == text && !text.contains(is_unprintable)
 }
@@ -273,52 +148,5 @@ fn scalar(text: &str, is_in_brackets: bool) -> String {
         format!("'{}'", text.replace('\'', "''"))
     } else {
         quoted(text)
-    }
-}
-
-impl From<Value> for Yaml {
-    fn from(value: Value) -> Self {
-        match value {
-            Value::String(text) => Self::Text(text),
-            Value::Array(items) => items.into(),
-            Value::Object(entries) => Self::Map(entries.into_iter().collect()),
-            bare => Self::Bare(bare),
-        }
-    }
-}
-
-impl<V: Into<Yaml>> FromIterator<(String, V)> for Map {
-    fn from_iter<I: IntoIterator<Item = (String, V)>>(entries: I) -> Self {
-        entries.into_iter().fold(Self::default(), |map, (key, value)| map.with(&key, value))
-    }
-}
-
-impl<T: Into<Yaml>> From<Vec<T>> for Yaml {
-    fn from(items: Vec<T>) -> Self {
-        Self::List(items.into_iter().map(Into::into).collect())
-    }
-}
-
-impl From<Map> for Yaml {
-    fn from(map: Map) -> Self {
-        Self::Map(map)
-    }
-}
-
-impl From<String> for Yaml {
-    fn from(text: String) -> Self {
-        Self::Text(text)
-    }
-}
-
-impl From<&str> for Yaml {
-    fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
-    }
-}
-
-impl From<u32> for Yaml {
-    fn from(number: u32) -> Self {
-        Self::Bare(number.into())
     }
 }
