@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::flows::{cms_brief, cms_content, one_round, shipped};
+use crate::support::flows::{CONTENT_GENERATOR, cms_brief, cms_content, one_round, shipped};
 use crate::support::{Reply, Sandbox, Server, assert_has, assert_lacks};
 
 fn run(sandbox: &Sandbox, flow: &str, inputs: &[&str]) -> Value {
@@ -126,18 +126,20 @@ fn a_list_of_no_languages_is_refused() {
 
 #[test]
 fn token_caps_bound_the_cost_of_whichever_model_is_chosen() {
-    let flow = shipped("content-generator");
-    let check = Sandbox::new().redraft(&["check", &flow, "--json", "--model", "openai/gpt-4o"]);
+    let usd = |flow: &str, model: &str| {
+        let check = ["check", "flow.yaml", "--json", "--model", model];
+        Sandbox::with_flow(flow).redraft(&check).exits(0).json()["bound"]["usd"].as_f64().unwrap()
+    };
     // 69 calls of 32,000 and 8,000 tokens, at $2.50 and $10 a million.
-    let usd = check.exits(0).json()["bound"]["usd"].as_f64().unwrap();
-    assert!((usd - 11.04).abs() < 0.01, "{usd}");
+    assert!((usd(CONTENT_GENERATOR, "openai/gpt-4o") - 11.04).abs() < 0.01);
+    // This model takes less than the flow allows.
+    let [asked, taken] = ["8000", "4096"]
+        .map(|cap| usd(&CONTENT_GENERATOR.replace("8000", cap), "azure/gpt-4-turbo"));
+    assert!((asked - taken).abs() < 0.01, "{asked} and {taken}");
 
-    // The second model takes less than the flow allows.
-    for (name, cap) in [("openai/mine", 8000), ("openai/gpt-4-turbo", 4096)] {
-        let model = Server::scripted(one_round());
-        let sandbox = Sandbox::new().served_by(&model).env("REDRAFT_MODEL", name);
-        run(&sandbox, "content-generator", &["Tea"]);
-        let body = &model.requests()[1].body;
-        assert_eq!(body.get("max_tokens").unwrap_or(&body["max_completion_tokens"]), cap);
-    }
+    let model = Server::scripted(one_round());
+    let sandbox = Sandbox::new().served_by(&model).env("REDRAFT_MODEL", "openai/mine");
+    run(&sandbox, "content-generator", &["Tea"]);
+    let body = &model.requests()[1].body;
+    assert_eq!(body.get("max_tokens").unwrap_or(&body["max_completion_tokens"]), 8000);
 }
