@@ -55,6 +55,9 @@ impl Activities {
         context: ActivityContext,
         job: (Mark, Errand),
     ) -> Result<Report, ActivityError> {
+        if let Some(report) = (context.info().attempt > 1).then(|| job.1.abandoned()).flatten() {
+            return Ok(report);
+        }
         let mut work = Box::pin(self.replicas.perform(run_of(&context), &job.0, &job.1));
         loop {
             tokio::select! {

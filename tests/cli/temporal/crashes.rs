@@ -113,3 +113,27 @@ fn a_worker_that_is_told_to_stop_finishes_its_call() {
     assert_eq!(Ran::from(run.wait_with_output().unwrap()).exits(0).stdout, "Done.\n");
     assert_eq!(model.count(), 1);
 }
+
+#[test]
+#[ignore = "needs `temporal` on the PATH"]
+fn a_budget_is_charged_for_the_calls_that_a_cancel_and_a_killed_worker_cut_short() {
+    let stall = || Reply::Stall(String::new());
+    let model = Server::scripted([stall(), stall(), Reply::text("Done.")]);
+    let (cluster, node) = (Cluster::start(), Sandbox::with_flow(ONE_WRITER));
+    let first = cluster.worker(&model);
+    let options = ["--temporal", &cluster.address, "--budget", "calls=2"];
+    let run = node.run_command(&options).spawn().unwrap();
+    in_time("the first call", || model.count() == 1);
+    kill_process(Pid::from_child(&run), Signal::INT).unwrap();
+    Ran::from(run.wait_with_output().unwrap()).exits(130);
+
+    let resumed = cluster.command(&node, &["resume", "last", "--json"]).spawn().unwrap();
+    in_time("the second call", || model.count() == 2);
+    drop(first);
+    let _second = cluster.worker(&model);
+
+    let result = Ran::from(resumed.wait_with_output().unwrap()).exits(3).json();
+    assert_eq!((&result["usage"]["abandoned_calls"], model.count()), (&2.into(), 2));
+    let raised = cluster.redraft(&node, &["resume", "last", "--budget", "calls=3"]);
+    assert_eq!(raised.exits(0).stdout, "Done.\n");
+}

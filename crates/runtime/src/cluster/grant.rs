@@ -46,8 +46,8 @@ impl Grants {
     pub(super) fn of(transcript: &Transcript, now: Timestamp) -> Option<Self> {
         let Allowance { budget, until, is_all } = transcript.stretch.allowance?;
         let mut ledger = Ledger::shared(budget, transcript.stretch.spent);
-        for (task, grant) in &transcript.out {
-            if let Some(Grant::Room { reservation, .. }) = grant {
+        for (task, errand) in &transcript.out {
+            if let Some(Grant::Room { reservation, .. }) = errand.grant {
                 ledger.reserve(*task, reservation.spend);
             }
         }
@@ -58,7 +58,11 @@ impl Grants {
     pub(super) fn errand(&mut self, effect: &mut Effect, plan: &Plan) -> Option<Errand> {
         let mut errand = Errand::of(effect);
         if let Some(call) = effect.call_mut() {
-            errand.grant = Some(self.admit(errand.task, call, plan)?);
+            let grant = self.admit(errand.task, call, plan)?;
+            if let Grant::Room { reservation, .. } = grant {
+                errand.stake = Some(call.reservation.within(reservation).stake());
+            }
+            errand.grant = Some(grant);
         }
         Some(errand)
     }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::grant::Grant;
 use crate::effect::{Allowance, Effect, Performed, Work};
 use crate::journal::{Header, Line};
-use crate::machine::{Input, TaskId};
+use crate::machine::{Input, Spend, TaskId};
 use crate::{Reason, Status};
 
 /// Records of a run that are stored together, and the work that follows from them.
@@ -69,6 +69,9 @@ pub struct Errand {
     pub uses_tools: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) grant: Option<Grant>,
+    /// For a call under a budget, what it is charged if it is abandoned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) stake: Option<Spend>,
 }
 
 /// Something to tell a run, which is most often the result of an [`Errand`].
@@ -112,12 +115,18 @@ impl Errand {
         let task = effect.task;
         let pause = pause.map(|(pause, result)| (pause, Report::of(&Input::Done { task, result })));
         let uses_tools = matches!(effect.work, Work::ListTools(_) | Work::UseTool(_));
-        Self { task, step: effect.step.clone(), pause, uses_tools, grant: None }
+        Self { task, step: effect.step.clone(), pause, uses_tools, grant: None, stake: None }
     }
 
     /// A name that no other errand of the run has. `mark` is the end of its page.
     pub fn id(&self, mark: &Mark) -> String {
         format!("{}-{}", mark.records, self.task)
+    }
+
+    /// What to report in place of another attempt, where budgets must first be charged for the last.
+    pub fn abandoned(&self) -> Option<Report> {
+        let result = Performed::Abandoned { stake: self.stake?, result: Performed::Unheard.into() };
+        Some(Report::of(&Input::Done { task: self.task, result }))
     }
 
     /// The report that it could not be done.

@@ -67,15 +67,35 @@ impl Replica {
             inputs.retain(|input| self.outlasts_a_stop(input));
         }
         for input in inputs {
+            if matches!(input, Input::Cancel) {
+                self.record_stakes(transcript, at);
+            }
             if !transcript.is_stopped() {
                 let reaction = self.machine.handle(at, &input);
                 self.record(transcript, at, input, reaction, None);
             }
         }
         let unsent = self.effects.values_mut().filter(|it| !transcript.out.contains_key(&it.task));
+        let is_budgeted = self.machine.has_limit_on_calls();
+        let errand = |effect: &mut Effect| {
+            let call = effect.call_mut().filter(|_| is_budgeted);
+            Errand { stake: call.map(|call| call.reservation.stake()), ..Errand::of(effect) }
+        };
         match Grants::of(transcript, at) {
             Some(mut grants) => unsent.filter_map(|it| grants.errand(it, &self.flow.0)).collect(),
-            None => unsent.map(|effect| Errand::of(effect)).collect(),
+            None => unsent.map(errand).collect(),
+        }
+    }
+
+    /// Tells the machine of the calls that are out, any of which a worker may have begun.
+    fn record_stakes(&mut self, transcript: &mut Transcript, at: Timestamp) {
+        let stakes = transcript
+            .out
+            .iter()
+            .filter_map(|(&task, errand)| Some(Input::Staked { task, spend: errand.stake? }));
+        for input in stakes.collect::<Vec<_>>() {
+            let reaction = self.machine.handle(at, &input);
+            self.record(transcript, at, input, reaction, None);
         }
     }
 

@@ -17,8 +17,8 @@ pub(super) struct Transcript {
     pub charter: Arc<Charter>,
     pub scroll: Scroll,
     pub records: Vec<Record>,
-    /// The tasks whose errands are out.
-    pub out: BTreeMap<TaskId, Option<Grant>>,
+    /// The errands that are out.
+    pub out: BTreeMap<TaskId, Errand>,
     pub stretch: Stretch,
     stamps: BTreeSet<Arc<str>>,
     /// How many of the records are on pages.
@@ -151,7 +151,7 @@ impl Transcript {
     }
 
     fn turn(&mut self, page: &Page) {
-        self.out.extend(page.errands.iter().map(|errand| (errand.task, errand.grant)));
+        self.out.extend(page.errands.iter().map(|errand| (errand.task, errand.clone())));
         self.stretch.allowance = page.allowance.or(self.stretch.allowance);
         self.stretch.fell_short |=
             page.errands.iter().filter_map(|it| it.grant).any(Grant::is_short);

@@ -129,9 +129,7 @@ impl Call {
 
     /// Takes on what its batch's budget has reserved for it.
     pub(crate) fn keep_to(&mut self, reservation: Reservation) {
-        let squeezed = self.reservation.squeezed || reservation.squeezed;
-        let is_limited = self.reservation.is_limited || reservation.is_limited;
-        self.reservation = Reservation { squeezed, is_limited, ..reservation };
+        self.reservation = self.reservation.within(reservation);
     }
 
     pub(super) async fn perform(mut self: Box<Self>, stage: &Stage) -> Performed {

@@ -100,6 +100,8 @@ pub(crate) enum Performed {
     OverBudget,
     /// Its call to a model was cut short, with this `result`, and may be billed all the same.
     Abandoned { stake: Spend, result: Box<Performed> },
+    /// Its worker was lost, and it is to be done again.
+    Unheard,
 }
 
 impl Performed {

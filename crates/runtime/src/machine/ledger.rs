@@ -86,6 +86,12 @@ pub(crate) struct Reservation {
 }
 
 impl Reservation {
+    /// Together with what a batch's budget has then reserved for the same call.
+    pub(crate) fn within(self, shared: Self) -> Self {
+        let squeezed = self.squeezed || shared.squeezed;
+        Self { squeezed, is_limited: self.is_limited || shared.is_limited, ..shared }
+    }
+
     /// What the call is charged if it is abandoned. A worst case that no limit asked for would
     /// swallow a budget that is only given later.
     pub(crate) fn stake(&self) -> Spend {

@@ -229,7 +229,10 @@ impl Machine {
                 self.events.push(Event::ToolCalled { step: consultation.scene.step.clone(), call });
                 Progress::Again
             }
-            Performed::Failed { .. } | Performed::OverBudget | Performed::Abandoned { .. } => {
+            Performed::Failed { .. }
+            | Performed::OverBudget
+            | Performed::Abandoned { .. }
+            | Performed::Unheard => {
                 return None;
             }
         })

@@ -235,6 +235,7 @@ impl Machine {
         };
         let progress = match (result, &mut task.job) {
             (Performed::OverBudget, _) => Progress::OverBudget,
+            (Performed::Unheard, _) => Progress::Again,
             (Performed::Failed { message, .. }, _) => Progress::Failed(message.clone()),
             (_, Job::Role(consultation)) => {
                 self.confer(task.post, consultation, result, task.issued).unwrap_or_else(misfit)
