@@ -37,6 +37,20 @@ fn a_kill_during_the_third_call_costs_only_that_call() {
 }
 
 #[test]
+fn a_killed_call_is_charged_to_the_budget_and_the_printed_command_makes_room() {
+    let server = Server::scripted([Reply::Stall(String::new())].into_iter().chain(two_rounds()));
+    let sandbox = Sandbox::with_flow(REVIEW_LOOP).served_by(&server);
+    let child = sandbox.run_command(&["--budget", "calls=4,tokens=1000000"]).spawn().unwrap();
+    eventually("the first call", || server.count() == 1);
+    killed(child);
+
+    let stopped = sandbox.redraft(&["resume", "last"]).exits(3);
+    assert_has(&stopped.stderr, "writer: call abandoned - the budget is charged");
+    assert_eq!(server.count(), 4);
+    assert_has(sandbox.paste(stopped.command()).exits(0).last_line(), "4 calls and 1 abandoned");
+}
+
+#[test]
 fn of_two_processes_that_resume_one_run_one_does_and_the_other_is_told_which() {
     let (release, held) = mpsc::channel();
     let server = Server::answering(move |_| held.recv().unwrap());
