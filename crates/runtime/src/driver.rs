@@ -148,10 +148,10 @@ impl Driver {
                 Some(done) = in_flight.next() => Some(done),
                 () = cancel.cancelled() => {
                     in_flight.clear();
-                    stage.stakes.take_all_lost().for_each(|stake| _ = self.tell(stake, None));
+                    stage.stakes.take_all_lost().for_each(|staked| _ = self.tell(staked, None));
                     Some((Input::Cancel, 0))
                 }
-                Some(stake) = notices.next() => Some((stake, 0)),
+                Some(staked) = notices.next() => Some((staked, 0)),
                 Some(()) = async { host.as_ref()?.lets_go(at_work > 0).await; Some(()) } => {
                     // If this fails, the run is free all the same once the writer is dropped.
                     let _ = self.writer.release().await;
@@ -164,8 +164,8 @@ impl Driver {
                 if !self.tell(input, None) {
                     break;
                 }
-                let stake = || Some((notices.next().now_or_never()??, 0));
-                next = in_flight.next().now_or_never().flatten().or_else(stake);
+                let staked = || Some((notices.next().now_or_never()??, 0));
+                next = in_flight.next().now_or_never().flatten().or_else(staked);
             }
             if let Err(error) = self.writer.append(&self.records).await {
                 let result = self.unrecorded(&error);

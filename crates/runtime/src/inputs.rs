@@ -40,7 +40,7 @@ fn too_many_items(flow: &Flow, step: &Step, inputs: &Map<String, Value>) -> Opti
             reads_the_run.set(true);
             return Value::Null;
         };
-        source.set(Some(name.to_string()));
+        source.set(Some(name.clone()));
         inputs.get(&**name).cloned().unwrap_or_default()
     });
     let (count, input) = (items.ok()?.as_array()?.len(), source.take()?);

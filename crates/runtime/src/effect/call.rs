@@ -135,7 +135,7 @@ impl Call {
     pub(super) async fn perform(mut self: Box<Self>, stage: &Stage) -> Performed {
         self.request.unwatched = !stage.watcher.wants_text();
         self.is_prose &= !self.request.unwatched;
-        let (seated, stake) = match self.seat(stage).await {
+        let (seated, under_way) = match self.seat(stage).await {
             Ok(seat) => seat,
             Err(refusal) => return refusal,
         };
@@ -154,7 +154,7 @@ impl Call {
         };
         spans::replied(&span, &reply);
         let receipt = reply.map(|reply| self.receipt(reply, &seated.terms));
-        stake.settle(receipt.as_ref().map(|receipt| receipt.charge).unwrap_or_default());
+        under_way.settle(receipt.as_ref().map(|receipt| receipt.charge).unwrap_or_default());
         match receipt {
             Ok(receipt) => Performed::Replied(receipt),
             Err(error) => Performed::Failed { message: error.message, kind: Some(error.kind) },

@@ -80,14 +80,14 @@ impl Search {
         let Some(mut call) = self.embedding else {
             return library.search(knowledge, &self.query, None).instrument(span).await;
         };
-        let (seated, stake) = call.seat(stage).await?;
+        let (seated, under_way) = call.seat(stage).await?;
         let meter = Meter::new(seated, call.backlog);
         let found = library.search(knowledge, &self.query, Some(&meter)).instrument(span).await;
         let reading = meter.finish();
         // Another run may have embedded them meanwhile, and unknown usage is charged as reserved.
         call.reservation.hand_back(call.backlog - reading.admitted, &seated.terms);
         let receipt = reading.reply().map(|reply| call.receipt(reply, &seated.terms));
-        stake.settle(receipt.as_ref().map(|receipt| receipt.charge).unwrap_or_default());
+        under_way.settle(receipt.as_ref().map(|receipt| receipt.charge).unwrap_or_default());
         match (found, receipt, reading.backlog) {
             (Ok(found), receipt, _) => Ok(Found { receipt, ..found }),
             (Err(Performed::Failed { message, kind }), Some(receipt), backlog) => {

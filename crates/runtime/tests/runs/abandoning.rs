@@ -120,9 +120,9 @@ async fn a_batch_is_charged_for_it_before_its_run_goes_on_and_not_again() {
         let batch = open().await;
         let start = runtime.start(&flow, inputs(&flow), Budget::default()).within(&batch);
         if is_crash {
-            crash(start, &model).await
+            crash(start, &model).await;
         } else {
-            cancel(start, &model).await
+            cancel(start, &model).await;
         }
         drop(batch);
 
