@@ -46,6 +46,7 @@ pub(super) fn free_port() -> u16 {
 
 /// A test that fails shows what its server and its workers said.
 impl Drop for Cluster {
+    #[expect(clippy::print_stderr, reason = "the harness shows it with the failure")]
     fn drop(&mut self) {
         self.server = None;
         if std::thread::panicking() {
@@ -76,7 +77,7 @@ impl Cluster {
     /// Kills the server, if there is one, and starts another on its database.
     pub(super) fn restart(&mut self) {
         self.server = None;
-        let mut command = self.temporal(&Vec::from_iter(SERVER.split(' ')));
+        let mut command = self.temporal(&SERVER.split(' ').collect::<Vec<_>>());
         command.args(["--headless", "--ip", "127.0.0.1", "--port", &self.port]);
         command.args(["--dynamic-config-value", "frontend.enableServerVersionCheck=false"]);
         let server = command.stdout(Stdio::null()).stderr(self.log()).spawn();
