@@ -1,5 +1,6 @@
 //! A session with one server.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,6 +23,8 @@ const MOST_PAGES: usize = 1_000;
 const MOST_LISTED_BYTES: usize = 16 << 20;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// An `async fn` is compiled again in each crate that awaits it, and these hold megabytes of the SDK.
+type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 type Session = RunningService<RoleClient, Client>;
 
 /// An open session, which takes calls concurrently. Dropping it kills a server that it started.
@@ -46,16 +49,18 @@ pub struct Tool {
 
 impl Connection {
     /// Starts or reaches a server, and greets it.
-    pub async fn open(server: &Server) -> Result<Self, Error> {
-        // The handshake goes first, because some older servers exit on any other opening.
-        match Box::pin(Self::open_by(server, ClientLifecycleMode::Initialize)).await {
-            Err(refusal) if refusal.kind == ErrorKind::Protocol => {
-                let preferred_versions = vec![ProtocolVersion::LATEST];
-                let discovery = ClientLifecycleMode::Discover { preferred_versions };
-                Box::pin(Self::open_by(server, discovery)).await.map_err(|_| refusal)
+    pub fn open(server: &Server) -> Pending<'_, Result<Self, Error>> {
+        Box::pin(async move {
+            // The handshake goes first, because some older servers exit on any other opening.
+            match Self::open_by(server, ClientLifecycleMode::Initialize).await {
+                Err(refusal) if refusal.kind == ErrorKind::Protocol => {
+                    let preferred_versions = vec![ProtocolVersion::LATEST];
+                    let discovery = ClientLifecycleMode::Discover { preferred_versions };
+                    Self::open_by(server, discovery).await.map_err(|_| refusal)
+                }
+                opened => opened,
             }
-            opened => opened,
-        }
+        })
     }
 
     async fn open_by(server: &Server, mode: ClientLifecycleMode) -> Result<Self, Error> {
@@ -90,12 +95,14 @@ impl Connection {
     }
 
     /// Every tool, in the server's order.
-    pub async fn tools(&self) -> Result<Vec<Tool>, Error> {
-        match timeout(self.list_timeout, Box::pin(self.read_pages())).await {
-            Ok(Ok(tools)) => Ok(tools),
-            Ok(Err(error)) => Err(explained(error, self.child.as_ref(), &self.masks).await),
-            Err(_) => Err(Error::late("list its tools", self.list_timeout)),
-        }
+    pub fn tools(&self) -> Pending<'_, Result<Vec<Tool>, Error>> {
+        Box::pin(async move {
+            match timeout(self.list_timeout, self.read_pages()).await {
+                Ok(Ok(tools)) => Ok(tools),
+                Ok(Err(error)) => Err(explained(error, self.child.as_ref(), &self.masks).await),
+                Err(_) => Err(Error::late("list its tools", self.list_timeout)),
+            }
+        })
     }
 
     async fn read_pages(&self) -> Result<Vec<Tool>, Error> {
@@ -130,33 +137,39 @@ impl Connection {
     /// Calls a tool. Whatever a model could mend by calling differently is an [`Output`].
     ///
     /// When the call times out or its future is dropped, the server is told to cancel it.
-    pub async fn call(&self, tool: &str, arguments: Value) -> Result<Output, Error> {
-        let Value::Object(arguments) = arguments else {
-            return Ok(Output::error("The arguments must be a JSON object."));
-        };
-        let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-        self.session.service().note_call();
-        let called = timeout(self.call_timeout, Box::pin(self.session.call_tool(request))).await;
-        let mut output = match called {
-            Ok(Ok(result)) => Output::of(result),
-            Ok(Err(ServiceError::McpError(refusal))) => Output::error(refusal.message),
-            Ok(Err(_)) if self.session.service().is_flooded() => {
-                return Err(Error::new(ErrorKind::Protocol, "it sent a flood of requests"));
-            }
-            Ok(Err(error)) if is_too_large(&error) => {
-                Output::error("The result is over 16 MiB. Ask for less.")
-            }
-            Ok(Err(error)) => {
-                let error = Error::of_request(error);
-                return Err(explained(error, self.child.as_ref(), &self.masks).await);
-            }
-            Err(_) => {
-                let late = Error::late(&format!("answer `{tool}`"), self.call_timeout);
-                return Err(masked(late, &self.masks));
-            }
-        };
-        self.masks.outputs.mask(&mut output.text, 0);
-        Ok(output)
+    pub fn call<'a>(
+        &'a self,
+        tool: &'a str,
+        arguments: Value,
+    ) -> Pending<'a, Result<Output, Error>> {
+        Box::pin(async move {
+            let Value::Object(arguments) = arguments else {
+                return Ok(Output::error("The arguments must be a JSON object."));
+            };
+            let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
+            self.session.service().note_call();
+            let called = timeout(self.call_timeout, self.session.call_tool(request)).await;
+            let mut output = match called {
+                Ok(Ok(result)) => Output::of(result),
+                Ok(Err(ServiceError::McpError(refusal))) => Output::error(refusal.message),
+                Ok(Err(_)) if self.session.service().is_flooded() => {
+                    return Err(Error::new(ErrorKind::Protocol, "it sent a flood of requests"));
+                }
+                Ok(Err(error)) if is_too_large(&error) => {
+                    Output::error("The result is over 16 MiB. Ask for less.")
+                }
+                Ok(Err(error)) => {
+                    let error = Error::of_request(error);
+                    return Err(explained(error, self.child.as_ref(), &self.masks).await);
+                }
+                Err(_) => {
+                    let late = Error::late(&format!("answer `{tool}`"), self.call_timeout);
+                    return Err(masked(late, &self.masks));
+                }
+            };
+            self.masks.outputs.mask(&mut output.text, 0);
+            Ok(output)
+        })
     }
 
     /// Whether the session is known to be over, so that only a new connection can help.
@@ -166,13 +179,15 @@ impl Connection {
 
     /// Ends the session, and gives a server that it started two seconds to end by itself, and then
     /// one more after `SIGTERM`.
-    pub async fn close(mut self) {
-        let _ = timeout(CLOSE_TIMEOUT, self.session.close()).await;
-        if let Some(child) = self.child
-            && child.ending().await.is_none()
-        {
-            child.terminate().await;
-        }
+    pub fn close(mut self) -> Pending<'static, ()> {
+        Box::pin(async move {
+            let _ = timeout(CLOSE_TIMEOUT, self.session.close()).await;
+            if let Some(child) = self.child
+                && child.ending().await.is_none()
+            {
+                child.terminate().await;
+            }
+        })
     }
 }
 
