@@ -12,6 +12,7 @@ mod read;
 mod spool;
 mod summary;
 mod survey;
+mod turn;
 mod work;
 
 pub(crate) use check::Checker;
@@ -20,4 +21,5 @@ pub(crate) use out_file::OutFile;
 pub(crate) use read::Reading;
 use spool::Spool;
 pub(crate) use survey::Survey;
+pub(crate) use turn::Turns;
 pub(crate) use work::Work;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use redraft_runtime::{Budget, Builder, Flow, Runtime};
 
 use super::{invocation, program_name};
-use crate::batch::{Checker, OutFile, Reading, Survey, Work};
+use crate::batch::{Checker, OutFile, Reading, Survey, Turns, Work};
 use crate::budget::Limits;
 use crate::exit::{self, Exit, hinted};
 use crate::inputs::Assignments;
@@ -105,7 +105,8 @@ impl Batch {
         output::note(&worst_case(flow, survey.to_run(), batch.budget_left()));
 
         let interrupt = Interrupt::listen().context("cannot listen for signals")?;
-        let work = Work { runtime, flow, batch, spool, layout: out.layout(columns), interrupt };
+        let turns = Turns::new(runtime.clone(), flow.clone(), batch, interrupt).into();
+        let work = Work { turns, spool, layout: out.layout(columns) };
         let summary = match work.finish(concurrency, &out).await {
             Ok(summary) => summary,
             Err(error) => {
