@@ -1,33 +1,43 @@
 //! What a step produces.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 /// Prose or JSON. Cloning it shares it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, schemars::JsonSchema)]
+#[derive(Clone, Debug, schemars::JsonSchema)]
 #[schemars(with = "Value")]
-pub struct Content {
-    text: Arc<str>,
-    data: Option<Arc<Value>>,
+pub struct Content(Form);
+
+#[derive(Clone, Debug)]
+enum Form {
+    Prose(Arc<str>),
+    /// Most JSON is only read by its fields, so it is written out when that is first asked for.
+    Data(Arc<(Value, OnceLock<Arc<str>>)>),
 }
 
 impl Content {
     /// The prose, or the JSON written out.
     pub fn text(&self) -> &Arc<str> {
-        &self.text
+        match &self.0 {
+            Form::Prose(text) => text,
+            Form::Data(data) => data.1.get_or_init(|| data.0.to_string().into()),
+        }
     }
 
     /// The JSON, unless this is prose.
     pub fn data(&self) -> Option<&Value> {
-        self.data.as_deref()
+        match &self.0 {
+            Form::Prose(_) => None,
+            Form::Data(data) => Some(&data.0),
+        }
     }
 
     /// The JSON, with prose as a string.
     pub fn to_value(&self) -> Value {
-        self.data().cloned().unwrap_or_else(|| Value::from(&*self.text))
+        self.data().cloned().unwrap_or_else(|| Value::from(&**self.text()))
     }
 
     /// Whether there is nothing in it to deliver.
@@ -41,13 +51,28 @@ impl Content {
                 Value::Bool(_) | Value::Number(_) => false,
             }
         }
-        self.data().map_or_else(|| self.text.trim().is_empty(), blank)
+        self.data().map_or_else(|| self.text().trim().is_empty(), blank)
     }
 }
 
+impl Default for Content {
+    fn default() -> Self {
+        Arc::<str>::default().into()
+    }
+}
+
+/// By the text, so that the order of fields counts, as it does in a draft's digest.
+impl PartialEq for Content {
+    fn eq(&self, other: &Self) -> bool {
+        self.data().is_some() == other.data().is_some() && self.text() == other.text()
+    }
+}
+
+impl Eq for Content {}
+
 impl From<Arc<str>> for Content {
     fn from(text: Arc<str>) -> Self {
-        Self { text, data: None }
+        Self(Form::Prose(text))
     }
 }
 
@@ -61,22 +86,22 @@ impl From<Value> for Content {
     fn from(value: Value) -> Self {
         match value {
             Value::String(text) => text.as_str().into(),
-            data => Self { text: data.to_string().into(), data: Some(Arc::new(data)) },
+            data => Self(Form::Data(Arc::new((data, OnceLock::new())))),
         }
     }
 }
 
 impl fmt::Display for Content {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
+        f.write_str(self.text())
     }
 }
 
 impl Serialize for Content {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match &self.data {
+        match self.data() {
             Some(data) => data.serialize(serializer),
-            None => self.text.serialize(serializer),
+            None => self.text().serialize(serializer),
         }
     }
 }

@@ -61,12 +61,13 @@ pub(super) fn tidy(value: &mut Value, schema: &Value) {
             let mut given = std::mem::replace(fields, Map::with_capacity(properties.len()));
             for (name, field) in properties {
                 // Strict mode has no way to leave a field out but null.
-                let value = given
-                    .remove(name)
-                    .filter(|value| !value.is_null() || is_required(schema, name));
-                if let Some(mut value) = value.or_else(|| field.get("default").cloned()) {
+                let entry = given
+                    .remove_entry(name)
+                    .filter(|(_, value)| !value.is_null() || is_required(schema, name));
+                let default = || Some((name.clone(), field.get("default")?.clone()));
+                if let Some((name, mut value)) = entry.or_else(default) {
                     tidy(&mut value, field);
-                    fields.insert(name.clone(), value);
+                    fields.insert(name, value);
                 }
             }
             let described_elsewhere = ["patternProperties", "oneOf", "anyOf", "allOf"]
