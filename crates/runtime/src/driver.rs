@@ -13,7 +13,7 @@ use tracing::{Instrument, Span};
 
 use crate::effect::{Effect, Interest, Notices, Performed, Purse, Stage, Watcher, Work, World};
 use crate::host::Place;
-use crate::journal::{JournalError, Record, RunWriter};
+use crate::journal::{JournalError, RunWriter};
 use crate::machine::{Input, Machine};
 use crate::models::{Choice, Seated};
 use crate::spans::{self, StepSpans};
@@ -27,7 +27,7 @@ pub(crate) struct Driver {
     writer: RunWriter,
     clock: Clock,
     /// What the machine has said since the last commit. None of it may be acted on yet.
-    records: Vec<Record>,
+    events: Vec<Event>,
     effects: Vec<Effect>,
     stopped: Option<RunResult>,
 }
@@ -40,7 +40,7 @@ impl Driver {
             host: None,
             writer,
             clock: Clock::start(),
-            records: Vec::new(),
+            events: Vec::new(),
             effects: Vec::new(),
             stopped: None,
         }
@@ -58,7 +58,9 @@ impl Driver {
         let at = self.clock.now();
         let reaction = self.machine.handle(at, &input);
         let prompts = &mut self.writer.prompts;
-        self.records.push(prompts.record(at, input, reaction.events, &reaction.effects, models));
+        let record = prompts.record(at, input, reaction.events, &reaction.effects, models);
+        self.writer.add(&record);
+        self.events.extend(record.events);
         self.effects.extend(reaction.effects);
         self.stopped = reaction.stopped;
         self.stopped.is_none()
@@ -79,7 +81,7 @@ impl Driver {
     pub(crate) async fn cancel(mut self) -> Result<RunResult, JournalError> {
         self.tell(Input::Idled, None);
         self.tell(Input::Cancel, None);
-        self.writer.append(&self.records).await?;
+        self.writer.commit().await?;
         Ok(self.machine.result())
     }
 
@@ -90,7 +92,7 @@ impl Driver {
         models: Arc<[Seated]>,
         interest: Interest,
     ) -> Result<Run, JournalError> {
-        self.writer.append(&self.records).await?;
+        self.writer.commit().await?;
         let (sender, events) = mpsc::unbounded_channel();
         let (id, cancel) = (self.machine.id().clone(), CancellationToken::new());
         // Made here, so that it is a child of the caller's span.
@@ -120,7 +122,7 @@ impl Driver {
         // A run holds a place for as long as any of its effects is more than a sleep.
         let (mut place, mut at_work) = (None, 0_usize);
         let result = loop {
-            for event in take(&mut self.records).into_iter().flat_map(|record| record.events) {
+            for event in take(&mut self.events) {
                 spans.follow(&event);
                 number += 1;
                 stage.watcher.send_numbered(Some(number), || event);
@@ -167,7 +169,7 @@ impl Driver {
                 let staked = || Some((notices.next().now_or_never()??, 0));
                 next = in_flight.next().now_or_never().flatten().or_else(staked);
             }
-            if let Err(error) = self.writer.append(&self.records).await {
+            if let Err(error) = self.writer.commit().await {
                 let result = self.unrecorded(&error);
                 stage.watcher.send(|| Event::RunStopped { result: Box::new(result.clone()) });
                 break result;

@@ -35,7 +35,8 @@ pub(super) struct Row {
 /// A database that spills from a small cache to a nameless file, which not even a kill leaves behind.
 pub(super) fn scratch(tables: &str) -> Result<Connection> {
     let database = Connection::open("")?;
-    database.execute_batch(&format!("PRAGMA journal_mode = OFF; BEGIN; {tables}"))?;
+    database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA cache_size = -512; BEGIN")?;
+    database.execute_batch(tables)?;
     Ok(database)
 }
 

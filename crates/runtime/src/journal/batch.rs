@@ -133,8 +133,7 @@ impl BatchRow {
     /// Adds up what its runs have spent, since records that are copied are charged to no batch.
     pub(crate) async fn recount(&mut self) -> Result<(), JournalError> {
         let all = "SELECT key FROM runs WHERE batch = ?";
-        let Spend { calls, tokens, usd } =
-            self.sum(all, |records| charges(records).unwrap_or_default()).await?;
+        let Spend { calls, tokens, usd } = self.sum(all, charges).await?;
         let [calls, tokens] = [calls, tokens].map(|it| i64::try_from(it).unwrap_or(i64::MAX));
         let set = "calls = ?2, tokens = ?3, usd = ?4";
         self.update(set, (self.name.clone(), calls, tokens, usd)).await
@@ -174,9 +173,8 @@ fn read(connection: &Connection, name: &str) -> Result<StoredBatch, Fault> {
     Ok(stored?)
 }
 
-/// What these records are charged, if anything.
-pub(super) fn charges(records: &[Record]) -> Option<Spend> {
-    records.iter().filter_map(Record::charge).reduce(|sum, charge| sum + charge)
+fn charges(records: &[Record]) -> Spend {
+    records.iter().filter_map(Record::charge).fold(Spend::default(), |sum, charge| sum + charge)
 }
 
 /// The stakes of the calls that are still under way after these records.

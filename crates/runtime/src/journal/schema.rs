@@ -82,6 +82,8 @@ pub(super) fn prepare(connection: &mut Connection) -> Result<(), Fault> {
     connection.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216",
     )?;
+    // A writer comes back only to the last few pages of each table.
+    connection.execute_batch("PRAGMA cache_size = -512")?;
     if version == VERSION {
         return Ok(());
     }

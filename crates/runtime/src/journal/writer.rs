@@ -1,5 +1,7 @@
 //! Owning a run, and adding to its records.
 
+use std::mem::take;
+use std::ops::Add;
 use std::sync::Arc;
 
 use redraft_graph::Source;
@@ -12,7 +14,7 @@ use super::query::{find, nanoseconds, source_of};
 use super::record::read_records;
 use super::texts::{Known, Row};
 use super::{Header, Journal, JournalError, Record, batch};
-use crate::machine::{Input, sha256};
+use crate::machine::{Input, Spend, sha256};
 use crate::{Reason, Status, version_of};
 
 /// A flow's source, ready to be stored once for all of its runs.
@@ -62,7 +64,19 @@ pub(crate) struct RunWriter {
     pub prompts: LastPrompts,
     /// Whether its last owner died, and none of its work has come back since.
     is_orphan: bool,
+    pending: Pending,
     _claim: Claim,
+}
+
+/// The records since the last commit, and what they change besides the run's own list.
+#[derive(Default)]
+struct Pending {
+    rows: Vec<Result<Row, Fault>>,
+    charges: Option<Spend>,
+    resumes: bool,
+    /// Whether the first work has come back since its last owner died.
+    recovers: bool,
+    stop: Option<(Status, Option<Reason>, bool)>,
 }
 
 #[derive(Clone)]
@@ -96,6 +110,7 @@ impl Journal {
             known: Known::default(),
             prompts: LastPrompts::default(),
             is_orphan: false,
+            pending: Pending::default(),
             _claim: claim,
         })
     }
@@ -137,6 +152,7 @@ impl Journal {
             known,
             prompts,
             is_orphan: row.owner.is_some(),
+            pending: Pending::default(),
             _claim: claim,
         };
         Ok((writer, Stored { header: row.header, source, records }))
@@ -144,16 +160,20 @@ impl Journal {
 }
 
 impl RunWriter {
+    /// Puts a record into the next commit.
+    pub(crate) fn add(&mut self, record: &Record) {
+        let pending = &mut self.pending;
+        pending.rows.push(self.known.row(record));
+        pending.charges = pending.charges.into_iter().chain(record.charge()).reduce(Add::add);
+        pending.resumes |= matches!(record.input, Input::Resume(_));
+        pending.recovers |= matches!(record.input, Input::Done { .. }) && take(&mut self.is_orphan);
+        pending.stop = record.stop();
+    }
+
     /// Returns once the records are on disk. A record that stops the run also gives it up.
-    pub(crate) async fn append(&mut self, records: &[Record]) -> Result<(), JournalError> {
-        let rows: Result<Vec<Row>, _> =
-            records.iter().map(|record| self.known.row(record)).collect();
-        let stop = records.last().and_then(Record::stop);
-        let charges = batch::charges(records);
-        let goes_on = records.iter().any(|record| matches!(record.input, Input::Resume(_)));
-        let is_done = |record: &Record| matches!(record.input, Input::Done { .. });
-        let recovers = self.is_orphan && records.iter().any(is_done);
-        self.is_orphan &= !recovers;
+    pub(crate) async fn commit(&mut self) -> Result<(), JournalError> {
+        let Pending { rows, charges, resumes, recovers, stop } = take(&mut self.pending);
+        let rows: Result<Vec<Row>, _> = rows.into_iter().collect();
         let (run, owners, first) = (self.row.clone(), self.database.owners.clone(), self.records);
         let write = self.database.write(move |connection| {
             let key = match run {
@@ -165,7 +185,7 @@ impl RunWriter {
                     host.as_deref(),
                     &owners,
                 )?,
-                RunRow::Stored(key) if goes_on => {
+                RunRow::Stored(key) if resumes => {
                     set_status(connection, key, (Status::Running, None, false))?
                 }
                 RunRow::Stored(key) => key,

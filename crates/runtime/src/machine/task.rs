@@ -72,7 +72,8 @@ pub(super) enum Progress {
 /// Every task that is not done. One that is in none of the three sets is in flight.
 #[derive(Default)]
 pub(super) struct Tasks {
-    open: BTreeMap<TaskId, Task>,
+    /// Boxed, since a map makes room for eleven at a time, in every run.
+    open: BTreeMap<TaskId, Box<Task>>,
     ready: BTreeSet<TaskId>,
     waiting: BTreeSet<TaskId>,
     failed: IndexMap<TaskId, String>,
@@ -103,7 +104,7 @@ impl Tasks {
     }
 
     pub(super) fn waiting(&self) -> impl Iterator<Item = (TaskId, &Task)> {
-        self.waiting.iter().filter_map(|id| Some((*id, self.open.get(id)?)))
+        self.waiting.iter().filter_map(|id| Some((*id, &**self.open.get(id)?)))
     }
 
     pub(super) fn step_of(&self, id: TaskId) -> Option<&Arc<str>> {
@@ -153,7 +154,7 @@ impl Machine {
         let question = self.question(id, &task);
         self.tasks.queue(id, question.is_some());
         self.events.extend(question.map(|question| Event::Asked { question }));
-        self.tasks.open.insert(id, task);
+        self.tasks.open.insert(id, task.into());
     }
 
     /// An effect for each ready task that the budget has room for. A replay skips this: it is the
@@ -259,7 +260,9 @@ impl Machine {
     }
 
     pub(super) fn advance(&mut self, id: TaskId, progress: Progress) {
-        let Some(Task { post, step, .. }) = self.tasks.open.get(&id) else { return };
+        let Some(Task { post, step, .. }) = self.tasks.open.get(&id).map(Box::as_ref) else {
+            return;
+        };
         let post = *post;
         self.tasks.ready.remove(&id);
         self.tasks.waiting.remove(&id);
