@@ -6,6 +6,7 @@ mod delay;
 mod edits;
 mod in_flight;
 mod knowledge;
+mod local;
 mod parallel;
 mod rows;
 mod scale;
@@ -37,6 +38,7 @@ pub(crate) const SCENARIOS: &[Scenario] = &[
     Scenario { name: "streams", measure: streams::measure },
     Scenario { name: "delay", measure: delay::measure },
     Scenario { name: "knowledge", measure: knowledge::measure },
+    Scenario { name: "local", measure: local::measure },
     Scenario { name: "temporal", measure: temporal::measure },
 ];
 
