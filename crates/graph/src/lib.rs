@@ -12,6 +12,7 @@ mod diagnostic;
 pub mod draw;
 mod fields;
 mod flow;
+mod inputs;
 mod location;
 mod read;
 mod routing;

@@ -28,7 +28,6 @@ mod event;
 pub mod figures;
 mod flow;
 mod host;
-mod inputs;
 mod journal;
 mod machine;
 mod models;

@@ -66,7 +66,7 @@ impl<'a> Start<'a> {
 
     async fn launch(self) -> Result<Run, Error> {
         let plan = &self.flow.0;
-        let inputs = crate::inputs::accept(&plan.graph, self.inputs)?;
+        let inputs = plan.graph.accept(self.inputs)?;
         let budget = self.budget.or(plan.graph.budget());
         let start = Input::Start { inputs, budget, given: self.budget };
         let id = self.id.unwrap_or_else(random_id);

@@ -157,3 +157,13 @@ fn a_row_that_mentions_an_input_is_not_the_header() {
         assert_eq!(all, json!([["Coffee, tea", 200, ""], [row, 200, ""]]));
     }
 }
+
+#[test]
+fn a_row_that_no_run_could_start_on_fails_alone() {
+    let flow = "inputs: { rounds: { type: integer, maximum: 3 } }
+steps:
+  again: { next: [{ to: again, when: 'false', max: inputs.rounds }, end] }";
+    let sandbox = Sandbox::with_flow(flow).file("rows.csv", "rounds\n-1\n2\n");
+    assert_has(&super::batch(&sandbox, &[]).exits(1).stderr, "line 2: input `rounds` is not valid");
+    assert_eq!(written(&sandbox, "status"), ["failed", "completed"]);
+}

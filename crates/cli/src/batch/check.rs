@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
-use redraft_graph::Fields;
+use redraft_graph::Flow;
 use serde_json::{Map, Value};
 
 use super::Spool;
@@ -23,7 +23,7 @@ const ERRORS: [&str; 10] = [
 pub(super) type Columns = IndexMap<String, Option<String>>;
 
 pub(crate) struct Checker<'a> {
-    fields: &'a Fields,
+    flow: &'a Flow,
     /// The inputs that are the same for every row.
     fixed: Map<String, Value>,
     columns: Columns,
@@ -33,14 +33,14 @@ pub(crate) struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub(crate) fn new(fields: &'a Fields, fixed: Map<String, Value>) -> Result<Self> {
+    pub(crate) fn new(flow: &'a Flow, fixed: Map<String, Value>) -> Result<Self> {
         // The inputs that they leave out are for the rows to give.
-        let faults = fields.accept(fixed.clone().into()).err().into_iter().flat_map(|it| it.faults);
+        let faults = flow.accept(fixed.clone().into()).err().into_iter().flat_map(|it| it.faults);
         if let Some((_, fault)) = faults.into_iter().find(|(name, _)| fixed.contains_key(name)) {
             bail!(fault);
         }
         let (columns, spool) = (Columns::new(), Spool::new()?);
-        Ok(Self { fields, fixed, columns, spool, points_may_group: false })
+        Ok(Self { flow, fixed, columns, spool, points_may_group: false })
     }
 
     pub(super) fn rows(&self) -> u32 {
@@ -49,7 +49,7 @@ impl<'a> Checker<'a> {
 
     /// The input that a column is named for, whatever its letter case or spacing.
     pub(super) fn input_for(&self, column: &str) -> Option<&'a str> {
-        let names = || self.fields.iter().map(|(name, _)| name);
+        let names = || self.flow.inputs().iter().map(|(name, _)| name);
         let loosely = || names().find(|name| letters(name).eq(letters(column)));
         names().find(|name| *name == column).or_else(loosely)
     }
@@ -79,7 +79,7 @@ impl<'a> Checker<'a> {
 
     /// The inputs that nothing gives, and whether each has a default.
     fn unfilled(&self) -> impl Iterator<Item = (&str, bool)> {
-        let unfilled = self.fields.iter().filter(|(name, _)| {
+        let unfilled = self.flow.inputs().iter().filter(|(name, _)| {
             !self.fixed.contains_key(*name) && self.columns_for(name).next().is_none()
         });
         unfilled.map(|(name, schema)| (name, schema.get("default").is_some()))
@@ -108,7 +108,7 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn refuse_rival_columns(&self) -> Result<()> {
-        for (input, _) in self.fields.iter() {
+        for (input, _) in self.flow.inputs().iter() {
             if self.columns_for(input).count() > 1 {
                 let rivals = list(self.columns_for(input)).unwrap_or_default();
                 bail!(
@@ -133,7 +133,7 @@ impl<'a> Checker<'a> {
                 Err(fault) => faults.push((input, fault)),
             }
         }
-        let (inputs, refused) = match self.fields.accept(given.clone().into()) {
+        let (inputs, refused) = match self.flow.accept(given.clone().into()) {
             Ok(accepted) => (accepted, Vec::new()),
             Err(error) => (given, error.faults),
         };
@@ -147,10 +147,11 @@ impl<'a> Checker<'a> {
 
     /// `None` for an empty cell, which takes the input's default.
     fn value(&self, input: &str, cell: &Cell) -> Result<Option<Value>, String> {
-        let kind = self.fields.iter().find(|(name, _)| *name == input).map(|(_, it)| &it["type"]);
+        let kind =
+            self.flow.inputs().iter().find(|(name, _)| *name == input).map(|(_, it)| &it["type"]);
         let is = |word: &str| kind.is_some_and(|kind| kind == word);
         let convert =
-            |text: &str| (!text.trim().is_empty()).then(|| self.fields.convert(input, text));
+            |text: &str| (!text.trim().is_empty()).then(|| self.flow.inputs().convert(input, text));
         match cell {
             Cell::Formula(_) => {
                 Err("is a formula with no saved value; open the workbook and save it".to_owned())

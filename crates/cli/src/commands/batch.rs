@@ -92,8 +92,8 @@ impl Batch {
 
     async fn run(&self, runtime: &Runtime, flow: &Flow) -> Result<Exit> {
         let out = OutFile::new(&self.out, &self.file)?;
-        let fields = flow.graph().inputs();
-        let mut checker = Checker::new(fields, self.inputs.read(fields)?)?;
+        let graph = flow.graph();
+        let mut checker = Checker::new(graph, self.inputs.read(graph.inputs())?)?;
         self.reading.read(&self.file, &mut checker)?;
         let (columns, spool) = checker.finish()?;
         flow.model_notice().into_iter().for_each(output::note);

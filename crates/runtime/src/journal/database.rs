@@ -81,7 +81,7 @@ impl<F: FnOnce(&Connection) -> Result<T, Fault> + Send, T: Send> Job for Write<F
 }
 
 pub(super) struct Database {
-    place: String,
+    pub place: String,
     pub owners: Arc<Owners>,
     /// A file's readers have connections of their own. In memory there is only the writer's.
     file: Option<PathBuf>,

@@ -173,7 +173,9 @@ impl RunWriter {
     /// Returns once the records are on disk. A record that stops the run also gives it up.
     pub(crate) async fn commit(&mut self) -> Result<(), JournalError> {
         let Pending { rows, charges, resumes, recovers, stop } = take(&mut self.pending);
+        // A fault within a commit would fail every run that shares it.
         let rows: Result<Vec<Row>, _> = rows.into_iter().collect();
+        let rows = rows.map_err(|fault| fault.at(&self.database.place))?;
         let (run, owners, first) = (self.row.clone(), self.database.owners.clone(), self.records);
         let write = self.database.write(move |connection| {
             let key = match run {
@@ -190,7 +192,7 @@ impl RunWriter {
                 }
                 RunRow::Stored(key) => key,
             };
-            let number = insert_rows(connection, key, first, rows?)?;
+            let number = insert_rows(connection, key, first, rows)?;
             charges.map(|spend| batch::charge(connection, key, spend)).transpose()?;
             stop.map(|stop| set_status(connection, key, stop)).transpose()?;
             if recovers {

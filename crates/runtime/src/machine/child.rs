@@ -23,7 +23,7 @@ impl Machine {
     ) -> Result<Vec<Map<String, Value>>, Cause> {
         let scope = self.scope(id);
         let accept = |with: Result<Value, TemplateError>| -> Result<_, Cause> {
-            Ok(crate::inputs::accept(&sub.flow, with?)?)
+            Ok(sub.flow.accept(with?)?)
         };
         let Some((list, most)) = &sub.for_each else {
             return Ok(vec![accept(sub.with.render(&scope))?]);

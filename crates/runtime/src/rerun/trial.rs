@@ -87,7 +87,7 @@ impl<'a> Trial<'a> {
     pub(super) async fn run(mut self) -> Report {
         let began = Instant::now();
         let inputs = std::mem::take(&mut self.recording.inputs);
-        let (halt, result) = match crate::inputs::accept(&self.machine.plan.graph, inputs.into()) {
+        let (halt, result) = match self.machine.plan.graph.accept(inputs.into()) {
             Ok(inputs) => {
                 let given = self.recording.given;
                 let budget = given.or(self.machine.plan.graph.budget());

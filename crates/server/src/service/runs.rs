@@ -56,7 +56,7 @@ impl Service {
         if let Some(id) = self.started_with(key.as_deref(), &sent).await? {
             return Ok(id);
         }
-        let inputs = flow.graph().inputs().accept(sent.clone().into())?;
+        let inputs = flow.graph().accept(sent.clone().into())?;
         let (room, log) = (self.room()?, watch::Sender::default());
         let mut start = self.runtime().start(flow, inputs.into(), Budget::default());
         if let Some(key) = &key {

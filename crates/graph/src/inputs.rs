@@ -3,20 +3,27 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
-use redraft_graph::{Flow, InputError, Kind, Step, StepId, Target, Variable};
 use serde_json::{Map, Value};
+
+use crate::{Flow, InputError, Kind, Step, StepId, Target, Variable};
 
 /// An input's name, and what is wrong with it.
 type Fault = (String, String);
 
-/// The inputs with their defaults, if a run of the flow can start on them.
-pub(crate) fn accept(flow: &Flow, given: Value) -> Result<Map<String, Value>, InputError> {
-    let inputs = flow.inputs().accept(given)?;
-    let workers = flow.steps().iter().flat_map(Step::workers);
-    let faults: BTreeSet<Fault> = negative_bounds(flow, &inputs)
-        .chain(workers.filter_map(|step| too_many_items(flow, step, &inputs)))
-        .collect();
-    if faults.is_empty() { Ok(inputs) } else { Err(InputError { faults: Vec::from_iter(faults) }) }
+impl Flow {
+    /// The inputs with their defaults, if a run can start on them.
+    pub fn accept(&self, given: Value) -> Result<Map<String, Value>, InputError> {
+        let inputs = self.inputs().accept(given)?;
+        let workers = self.steps().iter().flat_map(Step::workers);
+        let faults: BTreeSet<Fault> = negative_bounds(self, &inputs)
+            .chain(workers.filter_map(|step| too_many_items(self, step, &inputs)))
+            .collect();
+        if faults.is_empty() {
+            Ok(inputs)
+        } else {
+            Err(InputError { faults: Vec::from_iter(faults) })
+        }
+    }
 }
 
 fn negative_bounds(flow: &Flow, inputs: &Map<String, Value>) -> impl Iterator<Item = Fault> {
