@@ -10,7 +10,7 @@ use futures_util::future::BoxFuture;
 use http::uri::Scheme;
 use http::{HeaderValue, Uri};
 use hyper::rt::{Read, ReadBufCursor, Write};
-use hyper_rustls::HttpsConnector;
+use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
 use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
@@ -57,18 +57,28 @@ impl Dialer {
     }
 
     async fn dial(self, to: Uri) -> Result<Line, BoxError> {
-        let direct = HttpsConnector::from((self.0.tcp.clone(), self.0.tls.clone()));
         let Some(proxy) = self.proxy(&to) else {
-            return Ok(Line { io: Box::new(direct.oneshot(to).await?), is_forwarded: false });
+            return Ok(Line { io: self.reach(to).await?, is_forwarded: false });
         };
         if !is_encrypted(&to) {
-            let io = Box::new(direct.oneshot(proxy.uri().clone()).await?);
-            return Ok(Line { io, is_forwarded: true });
+            return Ok(Line { io: self.reach(proxy.uri().clone()).await?, is_forwarded: true });
         }
-        let tunnel = Tunnel::new(proxy.uri().clone(), direct);
+        let tunnel = Tunnel::new(proxy.uri().clone(), self.connector());
         let tunnel = proxy.basic_auth().cloned().into_iter().fold(tunnel, Tunnel::with_auth);
         let io = HttpsConnector::from((tunnel, self.0.tls.clone())).oneshot(to).await?;
         Ok(Line { io: Box::new(io), is_forwarded: false })
+    }
+
+    /// Unwrapped, so that a plain connection holds no room for TLS.
+    async fn reach(&self, to: Uri) -> Result<Box<dyn Io>, BoxError> {
+        Ok(match self.connector().oneshot(to).await? {
+            MaybeHttpsStream::Http(plain) => Box::new(plain),
+            MaybeHttpsStream::Https(encrypted) => Box::new(encrypted),
+        })
+    }
+
+    fn connector(&self) -> HttpsConnector<HttpConnector> {
+        (self.0.tcp.clone(), self.0.tls.clone()).into()
     }
 }
 

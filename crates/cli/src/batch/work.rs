@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use redraft_runtime::{Budget, Status};
 use tokio::time::MissedTickBehavior;
 
@@ -41,20 +41,15 @@ impl Work {
         folder: &Path,
         summary: &mut Summary,
     ) -> Result<()> {
-        let turn = async |number| {
-            let (row, turns) = (self.spool.row(number)?, self.turns.clone());
-            // As a task, a run begins on the thread that drives it, and this one is woken only once.
-            let (turn, row) = tokio::spawn(async move { (turns.take(&row).await, row) }).await?;
-            let (turn, mut files) = (turn?, Vec::new());
-            if let Some(result) = &turn.result {
-                let journal = self.turns.runtime.journal();
-                let images = journal.images(&result.id, result.contents()).await?;
-                files = images::save(&images, &result.flow, folder)?;
-            }
-            anyhow::Ok((row, turn, files))
+        // As a task, a run begins on the thread that drives it, and this one is woken only once.
+        let start = |number| {
+            let (row, turns) = (self.spool.row(number), self.turns.clone());
+            tokio::spawn(async move {
+                let row = row?;
+                anyhow::Ok((turns.take(&row).await?, row))
+            })
         };
-        let mut turns =
-            futures_util::stream::iter(1..=self.spool.rows).map(turn).buffer_unordered(concurrency);
+        let mut turns = stream::iter(1..=self.spool.rows).map(start).buffer_unordered(concurrency);
         let mut progress = Progress::new();
         let mut frames = tokio::time::interval(progress.frame());
         frames.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -68,10 +63,18 @@ impl Work {
                 }
                 next = turns.next() => next,
             };
-            let Some((row, turn, files)) = next.transpose()? else { break };
+            let Some(next) = next else { break };
+            let (turn, row) = next??;
+            let files = self.save_images(&turn, folder).await?;
             self.record(&row, turn, &files, summary, &mut progress)?;
         }
         Ok(())
+    }
+
+    async fn save_images(&self, turn: &Turn, folder: &Path) -> Result<Vec<String>> {
+        let Some(result) = &turn.result else { return Ok(Vec::new()) };
+        let images = self.turns.runtime.journal().images(&result.id, result.contents()).await?;
+        images::save(&images, &result.flow, folder)
     }
 
     fn record(
