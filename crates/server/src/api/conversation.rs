@@ -14,8 +14,7 @@ pub(super) const HISTORY: &str = "messages";
 /// Other keys are allowed, and ignored.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Conversation {
-    /// The last from the user is the flow's first input. Earlier turns need an input named
-    /// `messages`, which takes them all.
+    /// The last from the user is the flow's first input. An input named `messages` takes them all.
     pub messages: Vec<Message>,
     /// The flow's other inputs, by name.
     #[serde(default)]
@@ -47,11 +46,6 @@ struct Part {
 }
 
 impl Message {
-    /// A client's own instructions are a setting, which the flow decides like any other.
-    fn is_turn(&self) -> bool {
-        !matches!(&*self.role, "system" | "developer")
-    }
-
     fn parts(&self) -> &[Part] {
         if let Some(Words::Parts(parts)) = &self.content { parts } else { &self.parts }
     }
@@ -84,13 +78,6 @@ impl Conversation {
         }
         let first = fields.iter().next().filter(|(name, _)| *name != HISTORY);
         let whole = fields.iter().find(|(name, _)| *name == HISTORY);
-        if whole.is_none() && messages.iter().filter(|message| message.is_turn()).count() > 1 {
-            return Err(refusal(format!(
-                "the flow `{}` takes one message, and would not see the earlier turns; begin a \
-                 new chat, or give the flow an input named `{HISTORY}`",
-                flow.graph().name()
-            )));
-        }
         let first = first.map(|(name, _)| (name, fields.convert(name, &request)));
         let turns = messages.iter().map(|message| (&*message.role, message.text()));
         let whole = whole.map(|(name, schema)| (name, history(turns, schema)));

@@ -90,13 +90,9 @@ async fn the_first_input_takes_the_last_message_and_messages_takes_them_all() {
 async fn a_conversation_that_a_flow_cannot_take_whole_is_refused() {
     let desk = Desk::open(GATED, script([])).await;
     let file = json!([{ "role": "user", "parts": [{ "type": "text", "text": "See" }, { "type": "file" }] }]);
-    let said = |role, content| json!({ "role": role, "content": content });
-    let second_turn =
-        json!([said("user", "Tea"), said("assistant", "Hot."), said("user", "Shorter")]);
     for (key, value, refusal) in [
         ("messages", json!([]), "422 invalid_field messages"),
         ("messages", file, "422 invalid_field messages"),
-        ("messages", second_turn, "422 invalid_field messages"),
         (
             "messages",
             json!([{ "role": "user", "content": 1 }]),
@@ -109,8 +105,6 @@ async fn a_conversation_that_a_flow_cannot_take_whole_is_refused() {
         body[key] = value;
         assert_eq!(desk.post(COMPLETIONS, body).await.refusal(), refusal);
     }
-    let instructed = [said("system", "Be helpful."), said("user", "Tea")];
-    desk.post(COMPLETIONS, json!({ "model": "post", "messages": instructed })).await.is(200);
 }
 
 #[tokio::test]
