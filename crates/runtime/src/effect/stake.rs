@@ -43,20 +43,19 @@ impl Stakes {
         Notices { receiver: Some(receiver), waiting: Vec::new() }
     }
 
-    /// Returns when the call may be made.
+    /// Returns when the call may be made. One that is dropped before then has cost nothing.
     pub(super) async fn put_up<'a>(
         &'a self,
         task: TaskId,
         spend: Spend,
         hold: Option<Hold<'a>>,
     ) -> Stake<'a> {
-        let stake = Stake { stakes: self, open: Some((task, spend)), hold };
         if let Some(ahead) = &self.ahead {
             let (release, released) = oneshot::channel();
             let _ = ahead.send((task, spend, release));
             let _ = released.await;
         }
-        stake
+        Stake { stakes: self, open: Some((task, spend)), hold }
     }
 
     pub(super) fn take_lost(&self, task: TaskId) -> Option<Spend> {

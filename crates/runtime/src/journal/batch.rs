@@ -174,7 +174,7 @@ fn read(connection: &Connection, name: &str) -> Result<StoredBatch, Fault> {
 }
 
 fn charges(records: &[Record]) -> Spend {
-    records.iter().filter_map(Record::charge).fold(Spend::default(), |sum, charge| sum + charge)
+    records.iter().filter_map(Record::charge).sum()
 }
 
 /// The stakes of the calls that are still under way after these records.
@@ -188,7 +188,7 @@ fn open_stakes(records: &[Record]) -> Spend {
             Input::Start { .. } | Input::Idled => {}
         }
     }
-    stakes.into_values().fold(Spend::default(), |sum, stake| sum + stake)
+    stakes.into_values().sum()
 }
 
 /// Adds to the spend of the run's batch, if it has one.

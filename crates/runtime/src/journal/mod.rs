@@ -6,11 +6,13 @@
 mod batch;
 mod copy;
 mod database;
+mod filter;
 mod history;
 mod outline;
 mod owner;
 mod past;
 mod prompt;
+mod prune;
 mod query;
 mod record;
 mod schema;
@@ -24,11 +26,12 @@ use std::sync::Arc;
 
 pub(crate) use batch::BatchRow;
 use database::Database;
+pub use filter::Filter;
 pub use history::{Exchange, History, Visit};
 pub(crate) use outline::{Beat, Outline, Reader};
 pub(crate) use past::{Past, Selection};
 pub(crate) use prompt::LastPrompts;
-pub use query::{Filter, Interrupted};
+pub use query::Interrupted;
 pub(crate) use record::{Header, Record};
 pub(crate) use scroll::{Line, Scroll};
 use tokio::sync::OnceCell;

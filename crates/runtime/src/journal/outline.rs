@@ -1,6 +1,7 @@
 //! Reads many runs quickly: only the names and numbers in their events, and none of their texts.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 
 use jiff::Timestamp;
 use redraft_agents::Action;
@@ -12,10 +13,13 @@ use serde_json::value::RawValue;
 
 use super::database::Fault;
 use super::query::source_of;
-use super::record::{each_row, read_record, read_records};
+use super::record::{each_row, read_record};
 use super::texts::{Table, is_marked};
 use super::{Filter, Journal, JournalError};
 use crate::{Ending, Event, RunResult, Usage};
+
+const COLUMNS: &str =
+    "key, flow, (SELECT version FROM flows WHERE key = flow), started, status, reason, approved";
 
 /// A run's row.
 pub(crate) struct Outline<'a> {
@@ -50,13 +54,9 @@ impl Journal {
         mut reader: R,
     ) -> Result<R, JournalError> {
         let read = move |connection: &Connection| {
-            let ((condition, values), limit) =
-                (filter.condition(), filter.limit.map_or(-1, i64::from));
-            let mut runs = connection.prepare(&format!(
-                "SELECT key, flow, (SELECT version FROM flows WHERE key = flow), started, status, \
-                 reason, approved FROM runs WHERE {condition} ORDER BY key DESC LIMIT {limit}"
-            ))?;
-            let mut runs = runs.query(params_from_iter(values))?;
+            let clause = filter.clause();
+            let mut runs = connection.prepare(&clause.sql(COLUMNS))?;
+            let mut runs = runs.query(params_from_iter(clause.values))?;
             while let Some(run) = runs.next()? {
                 read_run(connection, run, &mut reader)?;
             }
@@ -76,25 +76,33 @@ fn read_run(connection: &Connection, row: &Row<'_>, reader: &mut impl Reader) ->
         reader.flow(run.version, source_of(connection, row.get(1)?)?);
     }
     reader.begin(&run);
+    read_beats(connection, row.get(0)?, reader)?;
+    reader.end(&run);
+    Ok(())
+}
+
+fn read_beats(connection: &Connection, run: i64, reader: &mut impl Reader) -> Result<(), Fault> {
     let mut bodies =
         connection.prepare_cached("SELECT body FROM records WHERE run = ? ORDER BY number")?;
-    let (key, mut table) = (row.get(0)?, None);
-    let mut bodies = bodies.query([key])?;
+    let mut bodies = bodies.query([run])?;
+    // Only a very long name is among the texts, so they are seldom read at all.
+    let table = LazyCell::new(|| read_table(connection, run));
     while let Some(body) = bodies.next()? {
         for mut event in serde_json::from_str::<Body<'_>>(body.get_ref(0)?.as_str()?)?.events {
-            // Only a very long name is among the texts.
-            for name in event.failed.iter_mut().chain([&mut event.step]).filter(|it| is_marked(it))
-            {
-                let texts: Table = table
-                    .take()
-                    .map_or_else(|| Ok(read_records(connection, key)?.1), Ok::<_, Fault>)?;
-                *name = table.insert(texts).text(name)?.to_owned().into();
+            let names = event.failed.iter_mut().chain([&mut event.step]);
+            for name in names.filter(|name| is_marked(name)) {
+                *name = table.as_ref().map_err(Fault::clone)?.text(name)?.to_owned().into();
             }
             event.beat().into_iter().for_each(|beat| reader.beat(beat));
         }
     }
-    reader.end(&run);
     Ok(())
+}
+
+fn read_table(connection: &Connection, run: i64) -> Result<Table, Fault> {
+    let mut table = Table::default();
+    each_row(connection, run, |_, texts| table.add(texts).map(drop))?;
+    Ok(table)
 }
 
 /// The result of a run whose last record stops it. Of the records before, it needs only the path.
@@ -155,6 +163,7 @@ impl Fields<'_> {
         Some(match self.r#type {
             "step_started" => Beat::Started { step, visit: self.visit },
             "call_finished" => Beat::Called { step, usage: self.usage? },
+            "call_abandoned" => Beat::Called { step, usage: Usage::abandoned() },
             "judged" if !self.repeated => Beat::Judged {
                 step,
                 action: self.action?,

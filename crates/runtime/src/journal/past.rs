@@ -5,6 +5,7 @@ use redraft_graph::Source;
 use rusqlite::{Connection, params_from_iter};
 
 use super::database::Fault;
+use super::filter::Clause;
 use super::query::{find, select, source_of};
 use super::record::read_records;
 use super::{Filter, Header, Journal, JournalError, Record, history};
@@ -41,14 +42,14 @@ impl Journal {
 
     pub(crate) async fn select(&self, filter: Filter) -> Result<Selection, JournalError> {
         let read = move |connection: &Connection| {
-            let ((condition, values), limit) =
-                (filter.condition(), filter.limit.map_or(-1, i64::from));
+            let clause = filter.clause();
             let sql = format!(
-                "SELECT ifnull(min(key), 1), ifnull(max(key), 0) FROM \
-                 (SELECT key FROM runs WHERE {condition} ORDER BY key DESC LIMIT {limit})"
+                "SELECT ifnull(min(key), 1), ifnull(max(key), 0) FROM ({})",
+                clause.sql("key")
             );
             let (oldest, newest) =
-                connection.query_row(&sql, params_from_iter(values), |row| row.try_into())?;
+                connection
+                    .query_row(&sql, params_from_iter(clause.values), |row| row.try_into())?;
             Ok(Selection { filter, oldest, newest })
         };
         self.database().await?.read(read).await
@@ -71,10 +72,8 @@ impl Journal {
 
 impl Selection {
     fn split_first(self, connection: &Connection) -> Result<Option<(Past, Self)>, Fault> {
-        let (condition, mut values) = self.filter.condition();
-        values.extend([self.oldest.into(), self.newest.into()]);
-        let condition = format!("{condition} AND key BETWEEN ? AND ?");
-        let Some(row) = select(connection, &condition, Some(1), values)?.pop() else {
+        let clause = self.filter.clause().between(self.oldest..=self.newest);
+        let Some(row) = select(connection, Clause { limit: Some(1), ..clause })?.pop() else {
             return Ok(None);
         };
         let (records, _) = read_records(connection, row.key)?;

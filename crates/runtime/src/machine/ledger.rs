@@ -41,6 +41,12 @@ impl std::ops::Add for Spend {
     }
 }
 
+impl std::iter::Sum for Spend {
+    fn sum<I: Iterator<Item = Self>>(spends: I) -> Self {
+        spends.fold(Self::default(), |sum, spend| sum + spend)
+    }
+}
+
 impl std::ops::Sub for Spend {
     type Output = Self;
 

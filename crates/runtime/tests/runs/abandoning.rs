@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use redraft_runtime::agents::{ModelError, Reply, Request, Sink, async_trait};
 use redraft_runtime::{
-    Budget, Event, Flow, Host, Model, Run, Runtime, Scripted, Start, Verdict, figures,
+    Budget, Event, Filter, Flow, Host, Model, Run, Runtime, Scripted, Start, Verdict, figures,
 };
 use tokio::sync::Notify;
 
@@ -84,6 +84,7 @@ async fn an_abandoned_call_is_charged_its_reservation_once() {
         let result = finish(runtime.resume("last").budget(limits("calls=3"))).await;
         assert!(result.approved, "{way}");
         assert_eq!(figures::spending(&result.usage, Duration::ZERO)[0], "2 calls and 1 abandoned");
+        assert_eq!(runtime.stats(Filter::default()).await.unwrap().usage, result.usage, "{way}");
         let history = runtime.journal().history("last").await.unwrap();
         assert_eq!((history.result, history.steps[0].usage.abandoned_calls), (result, 1));
         let is_charge =
@@ -132,4 +133,22 @@ async fn a_batch_is_charged_for_it_before_its_run_goes_on_and_not_again() {
         drop(batch);
         assert_eq!(open().await.budget_left().calls, Some(2));
     }
+}
+
+#[tokio::test]
+async fn a_call_that_finds_room_as_it_is_cancelled_is_not_charged() {
+    let (runtime, flow, model) = stalling(CAPPED);
+    let open = async || runtime.batch("rows", &flow, limits("tokens=7000")).await.unwrap();
+    let batch = open().await;
+    let start = || runtime.start(&flow, inputs(&flow), Budget::default()).within(&batch);
+    let at_work = until_stalled(start(), &model).await;
+    let waiting = start().await.unwrap();
+    tokio::task::yield_now().await;
+    at_work.canceller().cancel();
+    waiting.canceller().cancel();
+    assert_eq!(at_work.result().await.unwrap().usage.abandoned_calls, 1);
+    assert_eq!(waiting.result().await.unwrap().usage.abandoned_calls, 0);
+    assert_eq!(model.script.requests().len(), 1);
+    drop(batch);
+    assert!(open().await.budget_left().tokens > Some(1000));
 }
