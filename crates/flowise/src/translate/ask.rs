@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Translator;
 use super::inputs::field;
-use super::names::{listed, slug};
+use super::names::{listed, name_from};
 use super::reference::Site;
 use super::scope::Scope;
 use super::template::{VARIABLE, pieces};
@@ -67,8 +67,7 @@ impl<'a> Translator<'a> {
         let opening = (!sees_all).then(|| "Begin.".to_owned());
         step.put_some("prompt", self.joined(&turns).or(opening));
         let fields = ask.fields.iter().map(|it| (&it.key, field(&it.schema)));
-        let output = fields.fold(Map::block(), |output, (key, schema)| output.with(key, schema));
-        step.put_some("output", output.unless_empty());
+        step.put_some("output", Map::block_of(fields).unless_empty());
         step
     }
 
@@ -122,6 +121,5 @@ impl<'a> Translator<'a> {
 }
 
 pub(super) fn knowledge_name(store: &str) -> String {
-    let name = slug(&crate::secrets::removed_from(store), '_');
-    if name.is_empty() { "documents".to_owned() } else { name }
+    name_from(store, '_', "documents")
 }

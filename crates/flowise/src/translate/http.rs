@@ -68,18 +68,12 @@ impl Translator<'_> {
                 for (name, value) in fields {
                     values.entry(name).or_default().push(self.sent(name, value));
                 }
-                let form =
-                    values.into_iter().fold(
-                        Map::block(),
-                        |form, (name, values)| match &values[..] {
-                            [only] => form.with(name, &**only),
-                            _ => form.with(name, values),
-                        },
-                    );
-                Some((
-                    if *is_multipart { "multipart" } else { "form" },
-                    form.unless_empty()?.into(),
-                ))
+                let form = values.into_iter().map(|(name, values)| match &values[..] {
+                    [only] => (name, Yaml::from(&**only)),
+                    _ => (name, values.into()),
+                });
+                let key = if *is_multipart { "multipart" } else { "form" };
+                Some((key, Map::block_of(form).unless_empty()?.into()))
             }
         }
     }

@@ -26,7 +26,7 @@ impl Translator<'_> {
                  `serve`.",
                 listed([&start.input])
             ));
-            self.scope.inputs.put(QUESTION, json!({ "type": "string", "default": "" }));
+            self.scope.inputs.put(QUESTION, optional_text());
         }
         let remembers = self.export.nodes.iter().any(|node| match &node.kind {
             Kind::Ask(ask) | Kind::Choose(ask, _) | Kind::Human { writer: Some(ask), .. } => {
@@ -36,11 +36,7 @@ impl Translator<'_> {
         });
         if remembers && !start.forgets && !self.scope.inputs.has(MESSAGES) {
             let about = vec!["The conversation so far, which `serve` fills in.".to_owned()];
-            self.scope.inputs.put_under(
-                about,
-                MESSAGES,
-                json!({ "type": "string", "default": "" }),
-            );
+            self.scope.inputs.put_under(about, MESSAGES, optional_text());
         }
     }
 
@@ -91,6 +87,10 @@ impl Translator<'_> {
             self.input(MESSAGES, Value::Null);
         }
     }
+}
+
+pub(super) fn optional_text() -> Value {
+    json!({ "type": "string", "default": "" })
 }
 
 /// A schema that is only a type is written as that word.

@@ -7,6 +7,7 @@ mod env;
 mod http;
 mod inputs;
 mod iteration;
+mod loops;
 mod models;
 mod names;
 mod reference;
@@ -97,22 +98,16 @@ impl Translator<'_> {
         let models = self.models();
         let about_models = self.remarks.comments(None);
 
-        let name = names::slug(&secrets::removed_from(name), '-');
-        let mut flow = Map::spaced().with("name", if name.is_empty() { "flow" } else { &name });
+        let mut flow = Map::spaced().with("name", names::name_from(name, '-', "flow"));
         let description = self.export.description.as_ref().unwrap_or(&self.start.description);
         flow.put_some("description", Some(&**description).filter(|text| !text.is_empty()));
         let Scope { inputs, state, .. } = std::mem::take(&mut self.scope);
-        let servers = self.servers.values().cloned();
         let sections = [
             (about_inputs, "inputs", inputs),
             (about_state, "state", state),
             (about_models, "models", models),
             (Vec::new(), "knowledge", std::mem::take(&mut self.knowledge)),
-            (
-                Vec::new(),
-                "tools",
-                servers.fold(Map::block(), |all, (name, it)| all.with(&name, it)),
-            ),
+            (Vec::new(), "tools", Map::block_of(self.servers.values().cloned())),
         ];
         let mut comments = Vec::new();
         for (about, key, section) in sections {

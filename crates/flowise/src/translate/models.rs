@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 
 use super::Translator;
-use super::names::{Names, listed, slug};
+use super::names::{Names, listed, name_from};
 use super::reference::Site;
 use super::template::{inserted, literal};
 use crate::export::{Export, Kind, Model};
@@ -103,8 +103,7 @@ impl<'a> Translator<'a> {
         let name = if self.models.usual == Some(model) {
             "default".to_owned()
         } else {
-            let name = slug(&crate::secrets::removed_from(model[1]), '-');
-            self.models.names.claim_exactly(if name.is_empty() { "model" } else { &name })
+            self.models.names.claim_exactly(&name_from(model[1], '-', "model"))
         };
         let entry = self.model_entry(model);
         self.models.entries.insert(model, (name.clone(), entry));
@@ -161,6 +160,6 @@ impl<'a> Translator<'a> {
         }
         let mut entries: Vec<_> = self.models.entries.values().cloned().collect();
         entries.sort_by_key(|(name, _)| name != "default");
-        entries.into_iter().fold(Map::block(), |models, (name, entry)| models.with(&name, entry))
+        Map::block_of(entries)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::export::shown;
+use crate::secrets;
 use crate::text::quoted;
 
 const LONGEST: usize = 48;
@@ -43,6 +44,12 @@ pub(super) fn slug(label: &str, joint: char) -> String {
     let words = label.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     let joined = words.collect::<Vec<_>>().join(&joint.to_string());
     joined.chars().take(LONGEST).collect::<String>().trim_end_matches(joint).to_owned()
+}
+
+/// The [`slug`] of a text that may hold a secret, or `otherwise` if that leaves nothing.
+pub(super) fn name_from(text: &str, joint: char, otherwise: &str) -> String {
+    let name = slug(&secrets::removed_from(text), joint);
+    if name.is_empty() { otherwise.to_owned() } else { name }
 }
 
 pub(super) fn is_identifier(name: &str) -> bool {

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::Translator;
-use super::inputs::QUESTION;
-use super::names::{is_identifier, listed, member};
+use super::inputs::{QUESTION, optional_text};
+use super::names::{is_identifier, member};
 use super::scope::Scope;
 use crate::export::{Kind, NodeId};
 use crate::text::quoted;
@@ -135,12 +135,11 @@ impl Translator<'_> {
         let name = name.replace('\\', "");
         let (first, rest) = head(&name);
         let text = |expression: String| Some(Reference::new(expression, Shape::Text));
-        let optional = json!({ "type": "string", "default": "" });
         match (first, rest, site) {
             ("$vars", variable, _) => self.workspace_variable(variable, site),
             (_, _, Site::Setup) => None,
             ("question", "", _) if self.start.form.is_empty() => {
-                text(self.input(QUESTION, optional))
+                text(self.input(QUESTION, optional_text()))
             }
             ("current_date_time", "", _) => text("run.started".to_owned()),
             ("file_attachment", "", _) => {
@@ -148,11 +147,11 @@ impl Translator<'_> {
                     "Uploads do not come along. Give the file's text as the input \
                      `file_attachment`.",
                 );
-                text(self.input(first, optional))
+                text(self.input(first, optional_text()))
             }
             ("runtime_messages_length", "", _) => Some(self.replies_so_far()),
             ("loop_count", "", _) => Some(self.loop_count()),
-            ("$flow", "chatId" | "sessionId", _) => text(self.input(rest, optional)),
+            ("$flow", "chatId" | "sessionId", _) => text(self.input(rest, optional_text())),
             ("$flow", "chatflowId", _) => text(quoted(self.export.id.as_ref()?)),
             ("$flow", path, _) => {
                 let path = path.strip_prefix("state.")?;
@@ -285,11 +284,10 @@ impl Translator<'_> {
                 .iter()
                 .any(|&it| matches!(self.kind(it), Kind::Iteration(_) | Kind::Human { .. }))
         {
-            self.remarks.note(format!(
-                "{} is now the number of replies from this flow's own steps, whatever an Iteration \
-                 or a person adds.",
-                listed(["runtime_messages_length"])
-            ));
+            self.remarks.note(
+                "`runtime_messages_length` is now the number of replies from this flow's own \
+                 steps, whatever an Iteration or a person adds.",
+            );
         }
         self.visits(earlier.into_iter().filter(|&stop| self.kind(stop).speaks()))
     }

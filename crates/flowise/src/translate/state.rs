@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Translator;
 use super::names::{Names, listed, member};
 use super::reference::{Reference, Shape, Site, field_shape};
-use super::template::{Piece, VARIABLE, pieces};
+use super::template::{Piece, VARIABLE, inserted, pieces};
 use crate::export::{Export, Http, Kind, Node, NodeId, Start};
 use crate::secrets::{self, Suspicion};
 use crate::yaml::Map;
@@ -183,7 +183,7 @@ impl Translator<'_> {
     pub(super) fn updates(&mut self, id: NodeId) -> Map {
         let mut set = Map::default();
         for (key, value) in &self.export.nodes[id].updates {
-            let field = output_field(value).map(|name| format!("{{{{ {name} }}}}"));
+            let field = output_field(value).map(inserted);
             if field.is_some() && pieces(value.trim()).len() > 1 {
                 self.remarks.note(format!(
                     "Flowise set {} to the field alone, without the text around it.",

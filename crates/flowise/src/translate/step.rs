@@ -138,9 +138,8 @@ impl Translator<'_> {
     }
 
     fn show_arguments(&mut self, arguments: &[(String, String)]) {
-        let given = (arguments.iter())
-            .fold(Map::block(), |given, (name, value)| given.with(name, self.sent(name, value)));
-        if let Some(given) = given.unless_empty() {
+        let given = arguments.iter().map(|(name, value)| (name, self.sent(name, value)));
+        if let Some(given) = Map::block_of(given).unless_empty() {
             let mut lines = "It was given:\n".to_owned();
             given.write(&mut lines, 2);
             self.remarks.comment(lines.trim_end());

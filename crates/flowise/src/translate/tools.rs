@@ -109,11 +109,11 @@ impl Translator<'_> {
             entry.put_under(about, "command", command);
             self.remarks.todo(warning);
             // No value is taken from the export: `PATH` or `NODE_OPTIONS` is a command too.
-            let env = pairs(&server["env"]).into_iter().fold(Map::block(), |env, (name, value)| {
+            let env = pairs(&server["env"]).into_iter().map(|(name, value)| {
                 let value = self.hidden(&name, &value);
-                env.with(&name, self.template(&value, Site::Setup))
+                (name, self.template(&value, Site::Setup))
             });
-            entry.put_some("env", env.unless_empty());
+            entry.put_some("env", Map::block_of(env).unless_empty());
         } else {
             let url = self.guarded("url", &text(&server["url"]));
             if url.split('?').next().is_some_and(|path| path.ends_with("/sse")) {

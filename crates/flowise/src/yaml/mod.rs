@@ -37,6 +37,12 @@ impl Map {
         Self { layout: Layout::Block, ..Self::default() }
     }
 
+    pub(crate) fn block_of(
+        entries: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Yaml>)>,
+    ) -> Self {
+        entries.into_iter().fold(Self::block(), |map, (key, value)| map.with(key.as_ref(), value))
+    }
+
     pub(crate) fn spaced() -> Self {
         Self { layout: Layout::Spaced, ..Self::default() }
     }

@@ -9,6 +9,7 @@ mod layout;
 mod mermaid;
 mod picture;
 mod svg;
+mod text;
 
 use std::collections::BTreeSet;
 
