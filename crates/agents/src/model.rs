@@ -94,6 +94,10 @@ pub struct Request {
     pub reasoning_effort: Option<String>,
     /// Whether the sink wants only restarts, so that the answer need not be streamed.
     pub unwatched: bool,
+    /// Whether a budget has room for only one bill. An attempt that breaks and may be billed is then
+    /// not made again, and the error is [`ModelErrorKind::CutShort`].
+    #[serde(default)]
+    pub billed_once: bool,
     /// The tools on offer. With a `schema` too, the model may call tools or give the structured
     /// answer; where a server cannot do both at once, the schema is left to the messages.
     #[serde(default)]
@@ -280,4 +284,6 @@ pub enum ModelErrorKind {
     Request,
     /// The provider stayed unreachable, overloaded or broken through every retry.
     Unavailable,
+    /// The provider fell silent or broke off its answer. See [`Request::billed_once`].
+    CutShort,
 }

@@ -153,7 +153,13 @@ impl Driver {
                     stage.stakes.take_all_lost().for_each(|staked| _ = self.tell(staked, None));
                     Some((Input::Cancel, 0))
                 }
-                Some(staked) = notices.next() => Some((staked, 0)),
+                Some(staked) = notices.next() => {
+                    if at_work == 1 && stage.purse.is_some() {
+                        // Until now it was only waiting for room in its batch's budget.
+                        self.tell(Input::Idled, None);
+                    }
+                    Some((staked, 0))
+                }
                 Some(()) = async { host.as_ref()?.lets_go(at_work > 0).await; Some(()) } => {
                     // If this fails, the run is free all the same once the writer is dropped.
                     let _ = self.writer.release().await;

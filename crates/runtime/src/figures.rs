@@ -99,9 +99,7 @@ pub fn length(draft: &crate::Content) -> String {
 
 /// `$1.20`, or `at least $1.20` if some calls' cost is unknown. `None` if that leaves nothing.
 pub fn cost(usage: &Usage) -> Option<String> {
-    let whole = usage.usd.filter(|_| usage.abandoned_calls == 0);
-    let floor = usage.usd.or(usage.usd_at_least).filter(|usd| *usd > 0.0);
-    whole.map(dollars).or_else(|| Some(format!("at least {}", dollars(floor?))))
+    usage.usd.map(dollars).or_else(|| Some(format!("at least {}", dollars(usage.usd_at_least?))))
 }
 
 /// Calls, tokens, cost and time.

@@ -20,7 +20,8 @@ pub struct Usage {
     /// Where `usd` is unknown, the dollars of the calls whose cost is known, if there are any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usd_at_least: Option<f64>,
-    /// Calls that were cut short, and may be billed. They are in none of the other figures.
+    /// Calls that were cut short, and may be billed. They leave `usd` unknown, and are in none of
+    /// the counts.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub abandoned_calls: u64,
 }
@@ -32,7 +33,7 @@ fn is_zero(count: &u64) -> bool {
 
 impl Usage {
     pub(crate) fn abandoned() -> Self {
-        Self { abandoned_calls: 1, ..Self::default() }
+        Self { abandoned_calls: 1, usd: None, ..Self::default() }
     }
 
     /// Input and output tokens together.

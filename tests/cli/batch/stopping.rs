@@ -178,3 +178,32 @@ fn only_a_rows_own_trouble_is_alerted() {
     batch(&served(&flow, &numbered(2), &server), &["--budget", "calls=9"]).exits(3);
     assert_eq!(alerts.count(), 2);
 }
+
+#[test]
+fn waiting_for_room_in_the_budget_is_no_part_of_a_timeout() {
+    let server = Server::answering(|request| {
+        std::thread::sleep(Duration::from_millis(400));
+        oblige(request)
+    });
+    let flow = "inputs: { request: string }
+steps:
+  writer: { role: writer, max_tokens: 9000, timeout: 3s, next: end }";
+    // There is room for one call at a time, so the last row waits for longer than its timeout.
+    let sandbox = served(flow, &numbered(10), &server);
+    batch(&sandbox, &["--concurrency", "10", "--budget", "tokens=15000"]).exits(0);
+    assert_eq!(written(&sandbox, "output"), posts(10));
+}
+
+#[test]
+fn a_silent_provider_is_charged_to_the_budget_at_each_try() {
+    let flow = "inputs: { request: string }
+steps:
+  writer: { role: writer, max_tokens: 4000, next: end }";
+    for (budget, tries) in [("tokens=4100", 1), ("tokens=99000", 3)] {
+        let server = Server::answering(|_| Reply::Stall("A".into()));
+        let sandbox = served(flow, &numbered(1), &server).env("REDRAFT_REPLY_TIMEOUT", "300ms");
+        let usage = batch(&sandbox, &["--json", "--budget", budget]).json()["usage"].take();
+        assert_eq!(server.requests().len(), tries, "{budget}");
+        assert!(usage["abandoned_calls"] == tries && usage["usd"].is_null(), "{usage}");
+    }
+}

@@ -46,9 +46,18 @@ impl Call for Chat<'_> {
                 Ok(answer.salvage(&text, finish))
             }
             // Only the usage follows a finish reason, and that is not worth paying twice for.
-            Err(failure) if !answer.is_finished() => Err(failure),
+            Err(mut failure) if !answer.is_finished() => {
+                if failure.cause == Cause::Broken && answer.has_begun() {
+                    failure.cause = Cause::BrokenOff;
+                }
+                Err(failure)
+            }
             _ => answer.into_reply(),
         }
+    }
+
+    fn is_billed_once(&self) -> bool {
+        self.request.billed_once
     }
 
     fn sink(&self) -> Option<Sink<'_>> {

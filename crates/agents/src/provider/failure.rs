@@ -65,6 +65,8 @@ pub(super) enum Cause {
     /// No word came within the time that this variable sets.
     Silence(&'static str),
     Broken,
+    /// It broke once the answer had begun.
+    BrokenOff,
     /// The provider wrapped an answer in an error status.
     Answered(String, Finish),
 }
@@ -172,6 +174,10 @@ impl Failure {
         words.iter().any(|word| self.clues.contains(word))
     }
 
+    pub(super) fn may_be_billed(&self) -> bool {
+        matches!(self.cause, Cause::Silence(_) | Cause::BrokenOff)
+    }
+
     pub(super) fn is_retryable(&self) -> bool {
         let kind = self.kind();
         kind != ModelErrorKind::Quota
@@ -185,9 +191,11 @@ impl Failure {
             }
             Cause::Forbidden => ModelErrorKind::Forbidden,
             Cause::Quota => ModelErrorKind::Quota,
-            Cause::RateLimit | Cause::Unreachable | Cause::Silence(_) | Cause::Broken => {
-                ModelErrorKind::Unavailable
-            }
+            Cause::RateLimit
+            | Cause::Unreachable
+            | Cause::Silence(_)
+            | Cause::Broken
+            | Cause::BrokenOff => ModelErrorKind::Unavailable,
             Cause::PromptTooLong
             | Cause::ReplyTooLarge
             | Cause::BadRequest

@@ -18,7 +18,7 @@ use super::transport::{Route, Transport};
 use super::vendors::Vendor;
 use super::{Env, Settings, embeddings, images, prices};
 use crate::net::{Patience, Pool};
-use crate::{Delta, Embeddings, Model, ModelError, Reply, Request, Sink};
+use crate::{Delta, Embeddings, Model, ModelError, ModelErrorKind, Reply, Request, Sink};
 
 pub(super) struct HttpModel {
     /// `provider/name`.
@@ -104,6 +104,11 @@ pub(super) trait Call {
         quirks: Quirks,
     ) -> impl Future<Output = Result<Self::Answer, Failure>> + Send;
 
+    /// See [`Request::billed_once`].
+    fn is_billed_once(&self) -> bool {
+        false
+    }
+
     /// Who is told of retries.
     fn sink(&self) -> Option<Sink<'_>> {
         None
@@ -130,6 +135,10 @@ impl HttpModel {
                 }
                 Err(failure) => failure,
             };
+            if call.is_billed_once() && failure.may_be_billed() {
+                let error = self.error(&failure, retried, &self.cure(&failure.cause));
+                return Err(ModelError { kind: ModelErrorKind::CutShort, ..error });
+            }
             let is_refusal = matches!(failure.status, Some(400 | 404 | 422));
             let wait = if is_refusal && let Some(quirk) = call.explain(quirks, &failure) {
                 guessed |= quirk;
@@ -231,7 +240,9 @@ impl HttpModel {
                 "Check that {server} speaks TLS, with a certificate that this machine trusts"
             ),
             Cause::Silence(variable) => format!("If the model is only slow, raise {variable}"),
-            Cause::Broken => format!("Try again later, or check the server at {server}"),
+            Cause::Broken | Cause::BrokenOff => {
+                format!("Try again later, or check the server at {server}")
+            }
         }
     }
 }

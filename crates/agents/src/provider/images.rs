@@ -17,7 +17,8 @@ pub(super) async fn draw(
     sink: Option<Sink<'_>>,
 ) -> Result<Reply, ModelError> {
     let turns: Vec<_> = request.messages.iter().map(|turn| turn.content.to_string()).collect();
-    let mut reply = model.persist(Drawing { prompt: turns.join("\n\n"), order, sink }).await?;
+    let (prompt, billed_once) = (turns.join("\n\n"), request.billed_once);
+    let mut reply = model.persist(Drawing { prompt, order, billed_once, sink }).await?;
     let mut text = reply.text.to_string();
     model.endpoint.secrets.mask(&mut text, 0);
     reply.text = text.into();
@@ -27,6 +28,7 @@ pub(super) async fn draw(
 struct Drawing<'a> {
     prompt: String,
     order: &'a ImageOrder,
+    billed_once: bool,
     sink: Option<Sink<'a>>,
 }
 
@@ -64,6 +66,10 @@ impl Call for Drawing<'_> {
             }),
             Err(failure) => Err(failure),
         }
+    }
+
+    fn is_billed_once(&self) -> bool {
+        self.billed_once
     }
 
     fn sink(&self) -> Option<Sink<'_>> {

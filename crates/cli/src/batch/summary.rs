@@ -125,6 +125,12 @@ impl Summary {
             Some(Stop::Error(error)) => {
                 output::tell_as(Tone::Bad, "error", &format!("the batch stopped: {error}"));
             }
+            Some(Stop::Budget) if self.usage.abandoned_calls > 0 => output::tell_as(
+                Tone::Warning,
+                "stopped",
+                "the budget is spent; each abandoned call is charged the most that it could cost, \
+                 which `max_tokens` lowers",
+            ),
             Some(Stop::Budget) => output::tell_as(Tone::Warning, "stopped", "the budget is spent"),
             Some(Stop::Interrupt) => output::tell_as(Tone::Warning, "stopped", "it was cancelled"),
             None => {}

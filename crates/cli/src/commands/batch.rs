@@ -170,6 +170,7 @@ impl Batch {
 /// The least of what the flow's bound, its own budget and what is left of the batch's `limits` allow.
 fn worst_case(flow: &Flow, rows: u32, limits: Budget) -> String {
     let (bound, own) = (flow.bound(), flow.graph().budget());
+    let limits = if limits.calls == Some(0) { Budget { usd: Some(0.0), ..limits } } else { limits };
     let calls = own.calls.into_iter().fold(bound.calls, u64::min).saturating_mul(rows.into());
     let calls = count(limits.calls.into_iter().fold(calls, u64::min), "call");
     let usd = bound.usd.into_iter().chain(own.usd).map(|each| each * f64::from(rows));

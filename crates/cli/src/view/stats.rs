@@ -120,7 +120,7 @@ fn spend(stats: &Stats) -> String {
         }
         (Some(all), None) => format!("{} on {calls}, and no piece is approved", dollars(all)),
         (None, _) => format!(
-            "{}, since some of the {calls} had no price or no token count; costs above leave those out",
+            "{}, since some calls had no price, no token count or no reply; costs above leave those out",
             or_unknown(cost(&stats.usage))
         ),
     }

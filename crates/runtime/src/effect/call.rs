@@ -2,11 +2,14 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use redraft_agents::{Attachment, Delta, Finish, Image, ProseStream, Reply, Request};
+use redraft_agents::{
+    Attachment, Delta, Finish, Image, ModelErrorKind, ProseStream, Reply, Request,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tracing::Instrument;
 
+use super::purse::Hold;
 use super::stake::Stake;
 use super::{Performed, Stage, Watcher};
 use crate::machine::{Reservation, Spend, TaskId, millis, sha256};
@@ -112,19 +115,33 @@ impl Call {
         }
     }
 
-    /// Its model, once there is room in the budget of the run's batch and its stake is put up.
-    pub(super) async fn seat<'a>(
+    fn seated<'a>(&self, stage: &'a Stage) -> Result<&'a Seated, Performed> {
+        stage.models.get(self.seat).ok_or_else(|| Performed::failed("it has no model"))
+    }
+
+    /// Waits for room in the budget of the run's batch, if it has one.
+    pub(super) async fn hold<'a>(
         &mut self,
         stage: &'a Stage,
+    ) -> Result<Option<Hold<'a>>, Performed> {
+        let Some(purse) = &stage.purse else { return Ok(None) };
+        let terms = &self.seated(stage)?.terms;
+        let hold = purse.hold(&mut self.request, self.backlog, terms).await;
+        let hold = hold.ok_or(Performed::OverBudget)?;
+        self.keep_to(hold.reservation);
+        Ok(Some(hold))
+    }
+
+    /// Its model, once its stake is put up.
+    pub(super) async fn seat<'a>(
+        &self,
+        stage: &'a Stage,
+        hold: Option<Hold<'a>>,
     ) -> Result<(&'a Seated, Stake<'a>), Performed> {
-        let seated =
-            stage.models.get(self.seat).ok_or_else(|| Performed::failed("it has no model"))?;
-        let mut hold = None;
-        if let Some(purse) = &stage.purse {
-            let room = purse.hold(&mut self.request, self.backlog, &seated.terms).await;
-            self.keep_to(hold.insert(room.ok_or(Performed::OverBudget)?).reservation);
-        }
-        Ok((seated, stage.stakes.put_up(self.task, self.reservation.stake(), hold).await))
+        Ok((
+            self.seated(stage)?,
+            stage.stakes.put_up(self.task, self.reservation.stake(), hold).await,
+        ))
     }
 
     /// Takes on what its batch's budget has reserved for it.
@@ -132,10 +149,15 @@ impl Call {
         self.reservation = self.reservation.within(reservation);
     }
 
-    pub(super) async fn perform(mut self: Box<Self>, stage: &Stage) -> Performed {
+    pub(super) async fn perform(
+        mut self: Box<Self>,
+        stage: &Stage,
+        hold: Option<Hold<'_>>,
+    ) -> Performed {
+        self.request.billed_once = self.reservation.is_limited;
         self.request.unwatched = !stage.watcher.wants_text();
         self.is_prose &= !self.request.unwatched;
-        let (seated, under_way) = match self.seat(stage).await {
+        let (seated, under_way) = match self.seat(stage, hold).await {
             Ok(seat) => seat,
             Err(refusal) => return refusal,
         };
@@ -154,7 +176,14 @@ impl Call {
         };
         spans::replied(&span, &reply);
         let receipt = reply.map(|reply| self.receipt(reply, &seated.terms));
-        under_way.settle(receipt.as_ref().map(|receipt| receipt.charge).unwrap_or_default());
+        match &receipt {
+            Ok(receipt) => under_way.settle(receipt.charge),
+            Err(error) if error.kind == ModelErrorKind::CutShort => {
+                stage.watcher.note_restart(&self.request.step);
+                drop(under_way);
+            }
+            Err(_) => under_way.settle(Spend::default()),
+        }
         match receipt {
             Ok(receipt) => Performed::Replied(receipt),
             Err(error) => Performed::Failed { message: error.message, kind: Some(error.kind) },

@@ -139,15 +139,24 @@ impl Effect {
         }
     }
 
-    pub(crate) async fn perform(self, stage: &Stage) -> Input {
+    pub(crate) async fn perform(mut self, stage: &Stage) -> Input {
+        // Before its time begins, since other runs' calls may hold all the room.
+        let held = match self.call_mut() {
+            Some(call) => call.hold(stage).await,
+            None => Ok(None),
+        };
+        let hold = match held {
+            Ok(hold) => hold,
+            Err(result) => return Input::Done { task: self.task, result },
+        };
         let work = async {
             match self.work {
-                Work::Call(call) => call.perform(stage).await,
+                Work::Call(call) => call.perform(stage, hold).await,
                 Work::Rust(answering) => answering.perform().await,
                 // Boxed, so that every call in flight is not as large as these.
                 Work::Command(execution) => Box::pin(execution.perform(stage)).await,
                 Work::Send(delivery) => Box::pin(delivery.perform(&stage.world)).await,
-                Work::Search(search) => Box::pin(search.perform(stage)).await,
+                Work::Search(search) => Box::pin(search.perform(stage, hold)).await,
                 Work::ListTools(listing) => Box::pin(listing.perform(stage)).await,
                 Work::UseTool(errand) => Box::pin(errand.perform(stage)).await,
                 Work::Sleep(pause) => {

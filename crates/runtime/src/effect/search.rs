@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tracing::Instrument;
 
 use super::meter::Meter;
+use super::purse::Hold;
 use super::{Call, Performed, Receipt, Stage};
 use crate::spans;
 
@@ -68,11 +69,11 @@ impl fmt::Display for Skipped {
 }
 
 impl Search {
-    pub(super) async fn perform(self, stage: &Stage) -> Performed {
-        self.search(stage).await.map_or_else(|other| other, |it| Performed::Found(it.into()))
+    pub(super) async fn perform(self, stage: &Stage, hold: Option<Hold<'_>>) -> Performed {
+        self.search(stage, hold).await.map_or_else(|other| other, |it| Performed::Found(it.into()))
     }
 
-    async fn search(self, stage: &Stage) -> Result<Found, Performed> {
+    async fn search(self, stage: &Stage, hold: Option<Hold<'_>>) -> Result<Found, Performed> {
         let part = stage.plan.part_at(self.serial);
         let (knowledge, _) = (part.and_then(|part| part.knowledge.get(self.place)))
             .ok_or_else(|| Performed::failed("it has no such knowledge"))?;
@@ -80,7 +81,7 @@ impl Search {
         let Some(mut call) = self.embedding else {
             return library.search(knowledge, &self.query, None).instrument(span).await;
         };
-        let (seated, under_way) = call.seat(stage).await?;
+        let (seated, under_way) = call.seat(stage, hold).await?;
         let meter = Meter::new(seated, call.backlog);
         let found = library.search(knowledge, &self.query, Some(&meter)).instrument(span).await;
         let reading = meter.finish();

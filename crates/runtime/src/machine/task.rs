@@ -21,6 +21,9 @@ use super::role::Consultation;
 use crate::Event;
 use crate::effect::{COMMAND_TIMEOUT, Delivery, Effect, Execution, Performed, Work};
 
+/// A call that is cut short under a budget is made this many times in all, and charged for each.
+const MOST_UNHEARD: u32 = 3;
+
 /// Numbers a run's tasks in the order that they arise.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
@@ -46,6 +49,8 @@ pub(super) struct Task {
     pub issued: Duration,
     /// How its model failed, if that was its last result.
     error_kind: Option<ModelErrorKind>,
+    /// How many of its calls in a row were cut short.
+    unheard: u32,
 }
 
 pub(super) enum Job {
@@ -148,6 +153,7 @@ impl Machine {
             job,
             issued: self.ledger.time,
             error_kind: None,
+            unheard: 0,
         };
         let id = self.tasks.next;
         self.tasks.next.0 += 1;
@@ -234,9 +240,15 @@ impl Machine {
             Performed::Replied(receipt) => receipt.is_over_cap().then_some(ModelErrorKind::Cap),
             _ => None,
         };
+        let is_unheard = matches!(result, Performed::Unheard)
+            || task.error_kind == Some(ModelErrorKind::CutShort);
+        task.unheard = if is_unheard { (task.unheard + 1) % MOST_UNHEARD } else { 0 };
         let progress = match (result, &mut task.job) {
+            _ if task.unheard > 0 => Progress::Again,
             (Performed::OverBudget, _) => Progress::OverBudget,
-            (Performed::Unheard, _) => Progress::Again,
+            (Performed::Unheard, _) => {
+                Progress::Failed(format!("{MOST_UNHEARD} of its calls in a row were cut short"))
+            }
             (Performed::Failed { message, .. }, _) => Progress::Failed(message.clone()),
             (_, Job::Role(consultation)) => {
                 self.confer(task.post, consultation, result, task.issued).unwrap_or_else(misfit)
