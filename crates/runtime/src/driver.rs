@@ -29,7 +29,7 @@ pub(crate) struct Driver {
     /// What the machine has said since the last commit. None of it may be acted on yet.
     events: Vec<Event>,
     effects: Vec<Effect>,
-    stopped: Option<RunResult>,
+    stopped: Option<Box<RunResult>>,
 }
 
 impl Driver {
@@ -62,7 +62,7 @@ impl Driver {
         self.writer.add(&record);
         self.events.extend(record.events);
         self.effects.extend(reaction.effects);
-        self.stopped = reaction.stopped;
+        self.stopped = reaction.stopped.map(Box::new);
         self.stopped.is_none()
     }
 
@@ -128,7 +128,7 @@ impl Driver {
                 stage.watcher.send_numbered(Some(number), || event);
             }
             if let Some(result) = self.stopped.take() {
-                break result;
+                break *result;
             }
             if at_work == 0 && self.effects.iter().all(Effect::is_sleep) {
                 place = None;

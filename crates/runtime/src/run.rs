@@ -67,7 +67,7 @@ impl Run {
         Canceller(self.cancel.clone())
     }
 
-    /// The next event, or `None` once the run has stopped.
+    /// The next event, or `None` once there will be no more.
     pub async fn next_event(&mut self) -> Option<Event> {
         self.next_numbered().await.map(|(_, event)| event)
     }

@@ -33,11 +33,12 @@ pub(crate) struct Watcher {
 
 impl Watcher {
     pub(crate) fn new(events: UnboundedSender<Numbered>, interest: Interest) -> Self {
-        Self { events: Some(events), interest, restarts: Mutex::default() }
+        let events = (!matches!(interest, Interest::Nothing)).then_some(events);
+        Self { events, interest, restarts: Mutex::default() }
     }
 
     pub(super) fn is_listening(&self) -> bool {
-        !matches!(self.interest, Interest::Nothing)
+        self.events.is_some()
     }
 
     pub(super) fn wants_text(&self) -> bool {
@@ -55,7 +56,7 @@ impl Watcher {
     }
 
     pub(crate) fn send_numbered(&self, number: Option<u64>, event: impl FnOnce() -> Event) {
-        if let Some(events) = self.events.as_ref().filter(|_| self.is_listening()) {
+        if let Some(events) = &self.events {
             // A reader who has left is no concern of the run's.
             let _ = events.send(Box::new((number, event())));
         }
