@@ -11,7 +11,7 @@ use tracing::Instrument;
 
 use super::purse::Hold;
 use super::stake::Stake;
-use super::{Performed, Stage, Watcher};
+use super::{Performed, Purse, Stage, Watcher};
 use crate::machine::{Reservation, Spend, TaskId, millis, sha256};
 use crate::models::{Seated, Terms};
 use crate::{Event, Usage, spans};
@@ -115,21 +115,12 @@ impl Call {
         }
     }
 
-    fn seated<'a>(&self, stage: &'a Stage) -> Result<&'a Seated, Performed> {
-        stage.models.get(self.seat).ok_or_else(|| Performed::failed("it has no model"))
-    }
-
-    /// Waits for room in the budget of the run's batch, if it has one.
-    pub(super) async fn hold<'a>(
-        &mut self,
-        stage: &'a Stage,
-    ) -> Result<Option<Hold<'a>>, Performed> {
-        let Some(purse) = &stage.purse else { return Ok(None) };
-        let terms = &self.seated(stage)?.terms;
-        let hold = purse.hold(&mut self.request, self.backlog, terms).await;
-        let hold = hold.ok_or(Performed::OverBudget)?;
+    /// Waits for room in the budget of the run's batch. `None` if there will be none.
+    pub(super) async fn hold<'a>(&mut self, purse: &'a Purse, stage: &Stage) -> Option<Hold<'a>> {
+        let terms = &stage.models.get(self.seat)?.terms;
+        let hold = purse.hold(&mut self.request, self.backlog, terms).await?;
         self.keep_to(hold.reservation);
-        Ok(Some(hold))
+        Some(hold)
     }
 
     /// Its model, once its stake is put up.
@@ -138,10 +129,9 @@ impl Call {
         stage: &'a Stage,
         hold: Option<Hold<'a>>,
     ) -> Result<(&'a Seated, Stake<'a>), Performed> {
-        Ok((
-            self.seated(stage)?,
-            stage.stakes.put_up(self.task, self.reservation.stake(), hold).await,
-        ))
+        let seated =
+            stage.models.get(self.seat).ok_or_else(|| Performed::failed("it has no model"))?;
+        Ok((seated, stage.stakes.put_up(self.task, self.reservation.stake(), hold).await))
     }
 
     /// Takes on what its batch's budget has reserved for it.

@@ -141,14 +141,13 @@ impl Effect {
 
     pub(crate) async fn perform(mut self, stage: &Stage) -> Input {
         // Before its time begins, since other runs' calls may hold all the room.
-        let held = match self.call_mut() {
-            Some(call) => call.hold(stage).await,
-            None => Ok(None),
-        };
-        let hold = match held {
-            Ok(hold) => hold,
-            Err(result) => return Input::Done { task: self.task, result },
-        };
+        let mut hold = None;
+        if let (Some(call), Some(purse)) = (self.call_mut(), &stage.purse) {
+            hold = call.hold(purse, stage).await;
+            if hold.is_none() {
+                self.work = Work::Refused(Performed::OverBudget);
+            }
+        }
         let work = async {
             match self.work {
                 Work::Call(call) => call.perform(stage, hold).await,
