@@ -85,7 +85,8 @@ impl<'a> Resume<'a> {
         self
     }
 
-    /// Goes on only if the run has made exactly this many calls, so that a repeat pays for nothing.
+    /// Goes on only if the run has made exactly this many calls, abandoned ones included, so that a
+    /// repeat pays for none.
     pub fn seen_calls(self, calls: u64) -> Self {
         Self { seen_calls: Some(calls), ..self }
     }
@@ -191,7 +192,8 @@ impl<'a> Resume<'a> {
             }
         }
         if let Some(seen) = self.seen_calls {
-            let now = machine.result().usage.calls;
+            let usage = machine.result().usage;
+            let now = usage.calls + usage.abandoned_calls;
             if seen != now {
                 return Err(ResumeError::Stale { seen, now }.into());
             }

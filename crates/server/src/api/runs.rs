@@ -116,7 +116,8 @@ pub(super) async fn events(
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Resumption {
-    /// The run's `usage.calls` as you saw it. With it, a repeat is refused rather than paid for.
+    /// The run's `usage.calls` plus any `usage.abandoned_calls`, as you saw them. If it has made a
+    /// call since, the resume is refused.
     seen_calls: Option<u64>,
     /// The id of the question that `approve`, `edit` or `reject` answers.
     question: Option<String>,
@@ -152,8 +153,8 @@ impl Resumption {
             return Err(ApiError::invalid("question", message));
         }
         if self.more > 0 && self.seen_calls.is_none() {
-            let message = "`more` needs `seen_calls`, the run's `usage.calls` as you saw it, so \
-                           that a repeat is not paid for";
+            let message = "`more` needs `seen_calls`, the run's `usage.calls` plus any \
+                           `usage.abandoned_calls`, so that a repeat is not paid for";
             return Err(ApiError::invalid("seen_calls", message));
         }
         let budget =
@@ -172,8 +173,8 @@ pub(super) async fn resume(
     Body(resumption): Body<Resumption>,
 ) -> Result<(StatusCode, Json<RunResult>), ApiError> {
     if key.is_some() {
-        let message = "a resume takes no Idempotency-Key; to make it safe to repeat, send the \
-                       run's `usage.calls` as `seen_calls`";
+        let message = "a resume takes no Idempotency-Key; so that a repeat is not paid for, send \
+                       the run's `usage.calls` plus any `usage.abandoned_calls` as `seen_calls`";
         return Err(ApiError::new(Code::BadRequest, message).at(IDEMPOTENCY_KEY));
     }
     let field = if resumption.reject.is_some() { "reject" } else { "edit" };

@@ -79,6 +79,17 @@ async fn a_resume_that_names_its_stop_is_paid_for_once() {
 }
 
 #[tokio::test]
+async fn a_resume_whose_call_timed_out_is_not_repeated() {
+    let flow = GATED.replace("role: writer,", "role: writer, timeout: 500ms,");
+    let desk = Desk::held(&[("post.yaml", &flow)], script([]), Settings::default()).await;
+    let resume = format!("{}/resume?wait=true", desk.start("?wait=true").await);
+    let body = json!({ "seen_calls": 1 });
+    assert_eq!(desk.post(&resume, body.clone()).await.is(200)["usage"]["abandoned_calls"], 2);
+    assert_eq!(desk.post(&resume, body).await.refusal(), "409 stale_answer seen_calls");
+    assert_eq!(desk.model.requests().len(), 2);
+}
+
+#[tokio::test]
 async fn escalated_and_failed_runs_are_dismissed_with_no_call() {
     for (model, status) in [(script(rejections()), "escalated"), (Scripted::new(), "failed")] {
         let desk = Desk::open(GATED, model).await;

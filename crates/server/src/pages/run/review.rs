@@ -120,14 +120,14 @@ fn onward(run: &History) -> Option<Markup> {
     let may_dismiss =
         matches!(result.status, Status::Escalated | Status::Failed) || result.interrupted;
     let stops = run.events.iter().filter(|(_, event)| matches!(event, Event::RunStopped { .. }));
-    let calls = result.usage.calls;
+    let calls = result.usage.calls + result.usage.abandoned_calls;
     (controls.is_some() || may_dismiss).then(|| html! {
         div.onward id={ "onward-" (result.id) "-" (stops.count()) "-" (calls) } {
             @if let Some(controls) = &controls {
                 (form(&address(result, RESUME), &json!({ "seen_calls": calls }), controls))
             }
             @if result.flow_at_fault {
-                p.hint { "A run keeps its own copy of its flow. Change the flow, and start a new run." }
+                p.hint { "A run keeps its own copy of its flow. Change the flow or the inputs, and start a new run." }
             }
             @if may_dismiss {
                 (form(&address(result, "cancel"), &json!({}), &html! { button.small { "Dismiss" } }))
