@@ -161,3 +161,11 @@ fn a_result_that_cannot_be_written_is_a_failure() {
     let ran = sandbox.run_command(&[]).stdout(full_disk).finish().exits(1);
     assert_has(ran.last_line(), "error: cannot write to standard output");
 }
+
+#[test]
+fn a_step_that_sets_its_own_draft_shows_only_that_one() {
+    let flow = ONE_WRITER.replace("next:", "set: { draft: '{{ output }} and more' }, next:");
+    let model = Server::scripted([Reply::text("Tea")]);
+    let ran = Sandbox::with_flow(&flow).served_by(&model).run(&[]).exits(0);
+    assert_has(&ran.stderr, "writer: draft 2, 3 words, ");
+}

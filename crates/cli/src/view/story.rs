@@ -75,12 +75,13 @@ impl Story {
                 self.with(&step, |work| work.start_over(None));
                 entries.push(Entry::tool_call(step, &call));
             }
-            Event::Drafted { step, number, draft } => self.with(&step, |work| {
-                work.entry.add(Tone::Plain, format!("draft {number}"));
-                work.entry.add(Tone::Plain, length(&draft));
-            }),
+            Event::Drafted { step, number, draft } => {
+                self.with(&step, |work| {
+                    work.draft = Some([format!("draft {number}"), length(&draft)])
+                });
+            }
             Event::Judged { judgement, repeated } => self.with(&judgement.step, |work| {
-                work.entry = Entry::verdict(&judgement);
+                (work.entry, work.draft) = (Entry::verdict(&judgement), None);
                 if repeated {
                     work.entry.add(Tone::Plain, "same draft as before");
                 }

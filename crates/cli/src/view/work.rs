@@ -22,6 +22,8 @@ pub(super) struct Work {
     pub began: Instant,
     /// The end of the answer so far.
     pub tail: String,
+    /// The number and length of its last draft. A `set` can replace the one that a role wrote.
+    pub draft: Option<[String; 2]>,
     pub repairs: u32,
     /// When a broken call will be made again.
     pub resumes: Option<Instant>,
@@ -41,6 +43,7 @@ impl Work {
             model,
             began: Instant::now(),
             tail: String::new(),
+            draft: None,
             repairs: 0,
             resumes: None,
             is_resumed: false,
@@ -93,6 +96,9 @@ impl Work {
 
     pub(super) fn finish(&mut self, output: Option<&Content>, took: Duration) {
         self.took = took;
+        for fact in self.draft.take().into_iter().flatten() {
+            self.entry.add(Tone::Plain, fact);
+        }
         let data = output.and_then(Content::data).unwrap_or(&Value::Null);
         match (self.kind, data) {
             (StepKind::Http, _) => self.entry.add(Tone::Plain, format!("HTTP {}", data["status"])),
