@@ -12,6 +12,8 @@ use super::TemplateError;
 /// A chain of operators is a tree as deep as it is long, and is compiled by recursion.
 const MOST_TERMS: usize = 1_000;
 const MOST_VALUE_BYTES: usize = 16 << 20;
+/// Room for the largest input or reply, with a prompt around it.
+const MOST_TEXT_BYTES: usize = 64 << 20;
 
 /// Refuses a template, or one expression, that would overflow the stack.
 pub(crate) fn check_length(source: &str, is_expression: bool) -> Result<(), Error> {
@@ -37,10 +39,18 @@ pub(crate) fn check_length(source: &str, is_expression: bool) -> Result<(), Erro
     Ok(())
 }
 
+/// Refuses a text that is too long to keep.
+pub(super) fn text(text: &str) -> Result<&str, TemplateError> {
+    if text.len() > MOST_TEXT_BYTES {
+        return Err(TemplateError(format!("the text is over {} MiB", MOST_TEXT_BYTES >> 20)));
+    }
+    Ok(text)
+}
+
 /// A value as JSON. State that doubles or nests with each round is stopped here.
 pub(super) fn to_json(value: &minijinja::Value) -> Result<Value, TemplateError> {
-    if let Some(text) = value.as_str() {
-        return Ok(text.into());
+    if let Some(string) = value.as_str() {
+        return Ok(text(string)?.into());
     }
     let mut json = Capped(Vec::new());
     serde_json::to_writer(&mut json, value).map_err(|error| TemplateError(error.to_string()))?;

@@ -61,7 +61,8 @@ impl Template {
         match &self.0 {
             Body::Literal(text) => Ok(text.clone()),
             Body::Jinja(environment, variables) => {
-                Ok(environment.get_template(MAIN)?.render(variables.read(scope))?.into())
+                let text = environment.get_template(MAIN)?.render(variables.read(scope))?;
+                Ok(limits::text(&text)?.into())
             }
         }
     }

@@ -83,6 +83,16 @@ fn endless_work_runs_out_of_fuel() {
 }
 
 #[test]
+fn a_text_is_limited_in_size() {
+    let longest = "x".repeat(64 << 20);
+    assert!(render("{{ inputs.text }}", &longest).is_ok());
+    for template in ["{{ 'a' ~ inputs.text }}", "a{{ inputs.text }}"] {
+        let error = render(template, &longest).err().map(|error| error.to_string());
+        assert_eq!(error.as_deref(), Some("the text is over 64 MiB"), "{template}");
+    }
+}
+
+#[test]
 fn what_would_overflow_the_stack_does_not_load() {
     let problems = |result: &str| {
         crate::problems(
