@@ -157,7 +157,7 @@ fn a_fault_in_the_runs_own_flow_is_not_offered_a_resume() {
         (ONE_WRITER.to_owned(), Some(Reply::Raw(200, header.into(), cut_off.to_string()))),
     ] {
         let ran = Sandbox::with_flow(&flow).served_by(&Server::scripted(reply)).run(&[]).exits(1);
-        assert_has(&ran.stderr, "The flow must be changed");
+        assert_has(&ran.stderr, "The flow or its inputs must be changed");
         assert_has(&ran.stderr, " --flow FILE");
         assert_lacks(&ran.stderr, "redraft resume");
     }

@@ -20,10 +20,11 @@ pub(crate) fn lines(result: &RunResult, width: usize) -> Vec<Line> {
             result.questions.iter().flat_map(|question| answers(result, question, width)).collect()
         }
         (Standing::Failed, _) if result.flow_at_fault && temporal::address().is_some() => {
-            vec![Line::default(), Line::plain("The flow must be changed. Then start a new run.")]
+            let advice = "The flow or its inputs must be changed. Then start a new run.";
+            vec![Line::default(), Line::plain(advice)]
         }
         (Standing::Failed, _) if result.flow_at_fault => offer(
-            "The flow must be changed. Then start a new run, or try the change on this one:",
+            "The flow or its inputs must be changed. Start a new run, or try a new flow on this one:",
             pasteable("rerun", result, "--flow FILE"),
         ),
         (Standing::Failed | Standing::Cancelled | Standing::Interrupted, _) => {

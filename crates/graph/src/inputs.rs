@@ -1,6 +1,6 @@
 //! Refuses inputs that fit their fields, and yet cannot work in the flow's steps.
 
-use std::cell::Cell;
+use std::cell::{Cell, LazyCell};
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
@@ -27,14 +27,28 @@ impl Flow {
 }
 
 fn negative_bounds(flow: &Flow, inputs: &Map<String, Value>) -> impl Iterator<Item = Fault> {
-    let edges = flow.steps().iter().flat_map(|step| step.routing.edges());
-    edges.filter_map(|(_, edge)| {
-        let name = edge.limit.as_ref()?.max.input.as_ref()?;
-        let number = inputs.get(name).filter(|number| number.as_f64() < Some(0.0))?;
+    let negative = inputs.iter().filter(|(_, value)| value.as_f64().is_some_and(|it| it < 0.0));
+    let bounds = LazyCell::new(|| loop_bounds(flow));
+    negative.filter(move |(name, _)| bounds.contains(name.as_str())).map(|(name, number)| {
         let fault =
             format!("input `{name}` is not valid: it bounds a loop, and {number} is below 0");
-        Some((name.clone(), fault))
+        (name.clone(), fault)
     })
+}
+
+/// The inputs that are a `max`, here or in a sub-flow that the flow has no way round.
+fn loop_bounds(flow: &Flow) -> BTreeSet<&str> {
+    let edges = flow.steps().iter().flat_map(|step| step.routing.edges());
+    let mut bounds: BTreeSet<&str> =
+        edges.filter_map(|(_, edge)| edge.limit.as_ref()?.max.input.as_deref()).collect();
+    for step in flow.steps().iter().flat_map(Step::workers) {
+        if let Kind::Flow(sub) = &step.kind
+            && !can_end_without(flow, step.id)
+        {
+            bounds.extend(loop_bounds(&sub.flow).iter().filter_map(|it| sub.with.input_at(it)));
+        }
+    }
+    bounds
 }
 
 /// Only where the list follows from the inputs alone, and the flow has no way round the step.

@@ -148,6 +148,16 @@ impl ValueTemplate {
         }
     }
 
+    /// The input that a map holds under `key`, as it is.
+    pub(crate) fn input_at(&self, key: &str) -> Option<&str> {
+        let Shape::Map(entries) = &self.0 else { return None };
+        let (_, Self(Shape::Expression(value))) = entries.iter().find(|(it, _)| it == key)? else {
+            return None;
+        };
+        let Variable::Input(name) = value.variables.all.first()? else { return None };
+        (value.source.trim().strip_prefix("inputs.") == Some(name)).then_some(name)
+    }
+
     /// The value for each `item`.
     pub fn render_each(
         &self,

@@ -17,6 +17,31 @@ steps:
 }
 
 #[tokio::test]
+async fn a_negative_bound_for_a_sub_flow_is_refused_at_once_unless_the_flow_may_cope() {
+    let yaml = "inputs: { tries: integer }
+steps:
+  first: { next: sub }
+  sub:
+    with: { rounds: '{{ inputs.tries }}' }
+    flow:
+      inputs: { rounds: { type: integer, maximum: 3 } }
+      steps: { again: { next: [{ when: visits.again > 1, to: again, max: inputs.rounds }, end] } }
+    next: end";
+    let (runtime, flow) = load(builder(), yaml);
+    let start = runtime.start(&flow, json!({ "tries": -1 }), Budget::default());
+    let expected = "input `tries` is not valid: it bounds a loop, and -1 is below 0";
+    assert_eq!(refusal(start).await, expected);
+    for coping in [
+        yaml.replace("inputs.tries", "inputs.tries + 1"),
+        yaml.replace("next: sub", "next: [{ when: inputs.tries < 0, to: end }, sub]"),
+    ] {
+        let (runtime, flow) = load(builder(), &coping);
+        let start = runtime.start(&flow, json!({ "tries": -1 }), Budget::default());
+        assert_eq!(finish(start).await.status, Status::Completed);
+    }
+}
+
+#[tokio::test]
 async fn too_many_items_are_refused_at_once_unless_the_flow_may_cope() {
     let yaml = "inputs: { items: { type: array } }
 state: { most: 2 }
