@@ -1,5 +1,6 @@
 //! Checks on the paths through a flow.
 
+mod rejection;
 mod unapproved_send;
 mod unbounded_cycle;
 mod ungated_draft;
@@ -18,8 +19,6 @@ struct Link<'a> {
     /// The key that it stands under.
     key: &'a str,
     location: &'a Location,
-    /// Whether it is taken by a condition on a verdict: its own, or one that stands before it.
-    heeds_verdict: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,15 +39,11 @@ pub(crate) fn paths(steps: &[Step], is_whole: bool, problems: &mut Problems) {
         Target::Step(step) => NodeIndex::new(step.index()),
         Target::End => NodeIndex::new(steps.len()),
     };
-    let names = unapproved_send::Names::of(steps);
     for step in steps {
-        let (from, mut heeds_verdict) = (node(Target::Step(step.id)), false);
+        let from = node(Target::Step(step.id));
         for (route, edge) in step.routing.edges() {
-            let mut read = edge.when.iter().flat_map(|when| &when.variables.all);
-            heeds_verdict = (heeds_verdict && route.is_none())
-                || read.any(|variable| names.is_verdict(variable, step));
             let key = route.map_or("next", |route| route);
-            let link = |kind, location| Link { kind, key, location, heeds_verdict };
+            let link = |kind, location| Link { kind, key, location };
             let kind = if edge.limit.is_some() { LinkKind::Bounded } else { LinkKind::Unbounded };
             paths.add_edge(from, node(edge.to), link(kind, &edge.location));
             if let Some(limit) = &edge.limit {
@@ -61,7 +56,7 @@ pub(crate) fn paths(steps: &[Step], is_whole: bool, problems: &mut Problems) {
     if is_whole {
         unreachable_step::check(&paths, problems);
         ungated_draft::check(&paths, node(Target::End), problems);
-        unapproved_send::check(&paths, &names, problems);
+        unapproved_send::check(steps, &paths, problems);
     }
 }
 

@@ -156,6 +156,17 @@ impl Names {
         })
     }
 
+    /// A score does not, since its reader cannot know what passes.
+    pub(super) fn tells_a_verdict(&self, read: &Read) -> bool {
+        let is_of_a_verdict = match (read.path[0].as_str(), read.path.get(1)) {
+            ("verdict" | "feedback" | "gates", _) => true,
+            ("steps", Some(step)) => self.meaning(step) == Meaning::Verdict,
+            ("run", field) => field.is_none_or(|field| field == "reason"),
+            _ => false,
+        };
+        is_of_a_verdict && read.path.last().is_some_and(|field| field != "score")
+    }
+
     fn unknown_root(&self, root: &str, site: Site<'_>) -> Misuse {
         let owner = ["inputs", "state", "steps"]
             .into_iter()

@@ -160,6 +160,7 @@ impl Compiler<'_> {
                             variables.required_env.insert(name.clone());
                         }
                         variables.all.extend(found);
+                        variables.tells_a_verdict |= self.names.tells_a_verdict(read);
                     }
                     Err(_) if is_bound(&read.path[0]) => {}
                     Err(misuse) => misuses.push(misuse),
@@ -176,6 +177,7 @@ impl Compiler<'_> {
             }
         }
         self.read.all.extend(variables.all.iter().cloned());
+        self.read.tells_a_verdict |= variables.tells_a_verdict;
         self.read.required_env.extend(variables.required_env.iter().cloned());
         variables
     }

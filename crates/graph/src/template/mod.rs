@@ -138,11 +138,11 @@ pub(crate) enum Shape {
 }
 
 impl ValueTemplate {
-    pub(crate) fn variables(&self) -> Vec<&Variable> {
+    pub(crate) fn variables(&self) -> Vec<&Variables> {
         match &self.0 {
             Shape::Constant(_) => Vec::new(),
-            Shape::Expression(expression) => expression.variables.all.iter().collect(),
-            Shape::Text(text) => text.variables().into_iter().flat_map(|it| &it.all).collect(),
+            Shape::Expression(expression) => vec![&expression.variables],
+            Shape::Text(text) => text.variables().into_iter().collect(),
             Shape::List(items) => items.iter().flat_map(Self::variables).collect(),
             Shape::Map(entries) => entries.iter().flat_map(|(_, item)| item.variables()).collect(),
         }

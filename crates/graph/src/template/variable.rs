@@ -129,6 +129,8 @@ pub(crate) struct Variables {
     pub all: BTreeSet<Variable>,
     /// The environment variables that have no `default`.
     pub required_env: BTreeSet<String>,
+    /// Whether it reads anything that tells a rejected draft from an approved one.
+    pub tells_a_verdict: bool,
 }
 
 impl Variables {
