@@ -1,7 +1,7 @@
 //! Stores that each released format wrote. They stay for good, and are never made again.
 //!
-//! `format-1.db` holds runs of a flow with every kind of step, stopped in each way.
-//! `format-1.json` is how that release read them back.
+//! `format-N.db` holds runs of a flow with every kind of step, stopped in each way.
+//! `format-N.json` is how that release read them back.
 
 use redraft_runtime::{Filter, Scripted, Status, json};
 use serde_json::Value;
@@ -23,12 +23,16 @@ fn holds(now: &Value, then: &Value) -> bool {
 }
 
 #[tokio::test]
-async fn a_store_of_format_1_opens_whole_and_its_runs_go_on() {
+async fn a_store_of_each_format_opens_whole_and_its_runs_go_on() {
+    opens(include_bytes!("samples/format-1.db"), include_str!("samples/format-1.json")).await;
+    opens(include_bytes!("samples/format-2.db"), include_str!("samples/format-2.json")).await;
+}
+
+async fn opens(sample: &[u8], histories: &str) {
     let folder = tempfile::tempdir().unwrap();
     let store = folder.path().join("runs.db");
-    std::fs::write(&store, include_bytes!("samples/format-1.db")).unwrap();
-    let histories: Vec<Value> =
-        serde_json::from_str(include_str!("samples/format-1.json")).unwrap();
+    std::fs::write(&store, sample).unwrap();
+    let histories: Vec<Value> = serde_json::from_str(histories).unwrap();
     let runtime = builder().model(Scripted::new().otherwise(reply)).journal(store).build().unwrap();
 
     let runs = runtime.journal().runs(Filter::default()).await.unwrap();
