@@ -77,7 +77,7 @@ impl Story {
             }
             Event::Drafted { step, number, draft } => {
                 self.with(&step, |work| {
-                    work.draft = Some([format!("draft {number}"), length(&draft)])
+                    work.draft = Some([format!("draft {number}"), length(&draft)]);
                 });
             }
             Event::Judged { judgement, repeated } => self.with(&judgement.step, |work| {
