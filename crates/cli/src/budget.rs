@@ -27,7 +27,7 @@ impl Limits {
 /// A value for `--budget` that doubles those of the run's `limits` that stopped it.
 pub(crate) fn raised(limits: Budget, result: &RunResult) -> String {
     let (usage, worked) = (result.usage, Duration::from_millis(result.millis));
-    let no_calls = limits.calls.is_some_and(|limit| usage.calls + usage.abandoned_calls >= limit);
+    let no_calls = limits.calls.is_some_and(|limit| usage.calls_made() >= limit);
     let no_time = limits.time.is_some_and(|limit| worked >= limit);
     // Tokens and dollars are reserved ahead, so the usage cannot show that they ran out.
     let no_room = !(no_calls || no_time);

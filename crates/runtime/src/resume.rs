@@ -192,8 +192,7 @@ impl<'a> Resume<'a> {
             }
         }
         if let Some(seen) = self.seen_calls {
-            let usage = machine.result().usage;
-            let now = usage.calls + usage.abandoned_calls;
+            let now = machine.result().usage.calls_made();
             if seen != now {
                 return Err(ResumeError::Stale { seen, now }.into());
             }

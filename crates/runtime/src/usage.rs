@@ -36,6 +36,12 @@ impl Usage {
         Self { abandoned_calls: 1, usd: None, ..Self::default() }
     }
 
+    /// Replies and abandoned calls together, as budgets and
+    /// [`seen_calls`](crate::Resume::seen_calls) count them.
+    pub fn calls_made(&self) -> u64 {
+        self.calls + self.abandoned_calls
+    }
+
     /// Input and output tokens together.
     pub fn tokens(&self) -> Option<u64> {
         Some(self.input_tokens?.saturating_add(self.output_tokens?))

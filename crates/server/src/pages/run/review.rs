@@ -120,7 +120,7 @@ fn onward(run: &History) -> Option<Markup> {
     let may_dismiss =
         matches!(result.status, Status::Escalated | Status::Failed) || result.interrupted;
     let stops = run.events.iter().filter(|(_, event)| matches!(event, Event::RunStopped { .. }));
-    let calls = result.usage.calls + result.usage.abandoned_calls;
+    let calls = result.usage.calls_made();
     (controls.is_some() || may_dismiss).then(|| html! {
         div.onward id={ "onward-" (result.id) "-" (stops.count()) "-" (calls) } {
             @if let Some(controls) = &controls {
